@@ -1,0 +1,1 @@
+"""Timings and accuracy beside peers. Run them with `python -m benchmarks`."""

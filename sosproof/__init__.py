@@ -1,0 +1,43 @@
+"""Search for sum-of-squares certificates, verify them exactly, and run their algorithms on data.
+
+Names load on first use, so that checking a certificate never imports a solver.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Certificate": "kernel.certificate",
+    "Ideal": "algebra.ideal",
+    "InputError": "kernel.errors",
+    "InvalidCertificate": "kernel.errors",
+    "LowRankImputer": "estimators.imputer",
+    "PseudoExpectation": "search.pseudo",
+    "RobustRegressor": "estimators.regression",
+    "RowProgram": "programs.rows",
+    "SOSProgram": "programs.unknowns",
+    "Script": "logic",
+    "SemirandomPCR": "estimators.pcr",
+    "Verified": "kernel.verified",
+    "complete": "estimators.completion",
+    "hypercontractivity": "estimators.hyper",
+    "minimize": "search.minimum",
+    "prove": "search.prover",
+    "prove_many": "search.batch",
+    "trimmed_optimum": "estimators.trimmed",
+    "verify": "algebra.verify",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sosproof' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"sosproof.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Formulas in and out of sympy; ideals and normal forms."""

@@ -1,0 +1,1 @@
+"""Algorithms that run on data, each with a certificate for the data at hand."""

@@ -1,0 +1,1 @@
+"""The trusted base: exact terms, inference rules, the PSD test and the certificate file."""

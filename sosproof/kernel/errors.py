@@ -1,0 +1,23 @@
+"""The two ways to fail: the input makes no sense, or a certificate does not prove its statement."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause."""
+
+
+class LimitExceeded(InputError):
+    """Input past a stated limit of size, degree or nesting."""
+
+
+class InvalidCertificate(Exception):
+    """A certificate, or one step of a proof, that the kernel does not accept."""
+
+
+class UnreadableCertificate(InvalidCertificate, InputError):
+    """A file that is truncated, malformed, past a limit or from a later release."""
+
+
+def require(condition: object, reason: str) -> None:
+    """Reject unless `condition` holds. Unlike `assert`, this survives `python -O`."""
+    if not condition:
+        raise InvalidCertificate(reason)

@@ -1,0 +1,1 @@
+"""Relaxations, reductions, rounding, counterexamples and pseudo-expectations."""

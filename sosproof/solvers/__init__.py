@@ -1,0 +1,1 @@
+"""Numerical SDP solvers. Their answers are proposals, never proofs."""
