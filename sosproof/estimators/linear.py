@@ -1,0 +1,56 @@
+"""Weighted least squares, many fits at a time, in coordinates that wild rows cannot spoil."""
+
+import numpy as np
+
+_MAX_PAIR_PRODUCTS = 4_000_000
+
+
+def column_spread(A: np.ndarray) -> np.ndarray:
+    """The median size of each column's nonzero entries, or 1 when it has none."""
+    sizes = np.sort(np.abs(A), axis=0)
+    middle = np.minimum((len(A) + (sizes == 0).sum(axis=0)) // 2, len(A) - 1)
+    spread = sizes[middle, np.arange(A.shape[1])]
+    return np.where(spread > 0, spread, 1.0)
+
+
+def balancing_map(A: np.ndarray) -> np.ndarray:
+    """An invertible T such that the bulk of the rows of A·T has second moment near I."""
+    T = np.diag(1 / column_spread(A))
+    Z = A @ T
+    for _ in range(4):
+        size = np.abs(Z).max(axis=1)
+        typical = np.median(size[size > 0]) if size.any() else 1.0
+        R = np.linalg.qr(Z / np.maximum(size / (4 * typical), 1)[:, None], mode="r")
+        _, singular, Vt = np.linalg.svd(R / np.sqrt(len(A)))
+        step = Vt.T / np.where(singular > 1e-14 * singular[0], singular, 1.0)
+        T, Z = T @ step, Z @ step
+    return T
+
+
+class WeightedFits:
+    """Least squares on one design, for many rows of weights at once."""
+
+    def __init__(self, A: np.ndarray) -> None:
+        self.A = A
+        self.At = np.ascontiguousarray(A.T)
+        rows, columns = A.shape
+        i, j = np.triu_indices(columns)
+        self._pairs = self.At[i] * self.At[j] if rows * len(i) <= _MAX_PAIR_PRODUCTS else None
+        self._unpack = np.empty((columns, columns), dtype=np.intp)
+        self._unpack[i, j] = self._unpack[j, i] = np.arange(len(i))
+
+    def grams(self, weights: np.ndarray) -> np.ndarray:
+        """Aᵀ diag(w) A for each row w, with a ridge that keeps it invertible."""
+        if self._pairs is None:
+            grams = np.array([(self.At * w) @ self.A for w in weights])
+        else:
+            grams = (weights @ self._pairs.T)[:, self._unpack]
+        grams = grams.astype(float, copy=False)
+        diagonal = np.einsum("kii->ki", grams)
+        diagonal += 10 * np.finfo(self.A.dtype).eps * (diagonal + 1)
+        return grams
+
+    def solve(self, weights: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """For each row w of `weights`, the b that minimises Σ wᵢ (targetᵢ − Aᵢ·b)²."""
+        moments = (weights * targets) @ self.A
+        return np.linalg.solve(self.grams(weights), moments[..., None])[..., 0]
