@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from sosproof.solvers.conic import solve_clarabel, solve_scs
+from sosproof.solvers.schur import solve_schur
 from sosproof.solvers.sdp import SDP, Answer
 
-DIRECT = {"CLARABEL": solve_clarabel, "SCS": solve_scs}
+DIRECT = {"CLARABEL": solve_clarabel, "SCS": solve_scs, "SCHUR": solve_schur}
 
 
 def run(sdp: SDP, name: str, deadline: float, tolerance: float) -> Answer:

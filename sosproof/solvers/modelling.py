@@ -85,6 +85,6 @@ def _require_mosek() -> None:
             environment.checkoutlicense(mosek.feature.pts)
     except mosek.Error as error:
         raise InputError(
-            f"MOSEK has no valid licence (error {error.errno.value}): put mosek.lic in ~/mosek, "
+            f"MOSEK has no valid licence (error {int(error.errno)}): put mosek.lic in ~/mosek, "
             f"point MOSEKLM_LICENSE_FILE at it, {_WAY_OUT}"
         ) from None
