@@ -14,7 +14,7 @@ class InvalidCertificate(Exception):
 
 
 class UnreadableCertificate(InvalidCertificate, InputError):
-    """A file that is truncated, malformed, past a limit or from a later release."""
+    """No verdict is possible: the file is malformed or past a limit, or its data are not given."""
 
 
 def require(condition: object, reason: str) -> None:
