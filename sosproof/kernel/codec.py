@@ -212,8 +212,10 @@ def _matrix(value: Any, hint: type) -> Any:
         raise InputError(f"a matrix has the fields {key} and rows")
     texts = _typed(value["rows"], list)
     width = len(texts) if hint is fmpq_mat else _typed(value[key], int)
-    limits.within(max(1, len(texts)) * abs(width), limits.MATRIX_ENTRIES, "the size of a matrix")
-    limits.spend(len(texts) * abs(width))
+    if width < 0:
+        raise InputError("the size of a matrix is negative")
+    limits.within(max(1, len(texts)) * width, limits.MATRIX_ENTRIES, "the size of a matrix")
+    limits.spend(len(texts) * width)
     widths = range(1, width + 1) if hint is fmpq_mat else [width] * len(texts)
     for text, most in zip(texts, widths, strict=True):
         if not _ROW.fullmatch(_typed(text, str)) or text.count(" ") + bool(text) > most:
