@@ -1,0 +1,170 @@
+"""How far a completion can be trusted: what is undetermined, and the theory's own quantities."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosproof.estimators.completion.graph import Blocks, core, loose_share
+from sosproof.estimators.completion.lowrank import LowRank
+from sosproof.estimators.completion.model import FactorModel
+from sosproof.estimators.completion.observations import Observations
+
+
+class UndeterminedWarning(UserWarning):
+    """The observations do not determine some of the entries that were asked for."""
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Estimates of the quantities in the recovery theorem, and what cannot be recovered.
+
+    The first three describe the fitted matrix in the data's units, without its column offsets.
+    They are None at rank 0. Rows and columns are numbered from 0.
+
+    Attributes:
+        rank: The rank r at which the rest is judged.
+        incoherence: μ, the largest leverage of a row or column over the mean. 1 is best.
+        condition_number: κ, the first singular value over the r-th.
+        noise_ratio: The noise's deviation σ over the r-th singular value.
+        lowest_sampling_rate: The observed share of the least observed row or column.
+        empty_rows: Rows with no observation.
+        empty_columns: Columns with no observation.
+        thin_rows: Rows with gaps and fewer than r usable observations.
+        thin_columns: The same for columns, which need one more if they have offsets.
+        blocks: The number of groups of rows and columns that share no observation.
+        loose_share: Of the entries in no such row or column and inside a block, the share that
+            the pattern leaves free at rank r. None if the table is too large for the test.
+        problems: One sentence for each kind of entry that the observations do not determine.
+    """
+
+    rank: int
+    incoherence: float | None
+    condition_number: float | None
+    noise_ratio: float | None
+    lowest_sampling_rate: float
+    empty_rows: tuple[int, ...]
+    empty_columns: tuple[int, ...]
+    thin_rows: tuple[int, ...]
+    thin_columns: tuple[int, ...]
+    blocks: int
+    loose_share: float | None
+    problems: tuple[str, ...]
+
+    def __str__(self) -> str:
+        figures = {
+            "incoherence": self.incoherence,
+            "condition number": self.condition_number,
+            "noise / smallest singular value": self.noise_ratio,
+            "lowest sampling rate": self.lowest_sampling_rate,
+        }
+        known = (f"{name} {value:.3g}" for name, value in figures.items() if value is not None)
+        return "\n".join([", ".join([f"rank {self.rank}", *known]), *self.problems])
+
+
+def diagnose(
+    seen: Observations,
+    blocks: Blocks,
+    model: FactorModel,
+    scores: np.ndarray,
+    names: Sequence[str] | None = None,
+) -> Diagnostics:
+    """Judge a fitted model. `names` label the columns in the sentences."""
+    (m, n), rank = seen.shape, model.rank
+    column_needs = rank + model.has_offsets
+    # A column that is seen to be constant needs no rank, and tells its rows nothing.
+    constant = ~model.units.varying & (seen.column_counts > max(rank, 1))
+    solid = core(seen.where(~constant[seen.columns]), rank, column_needs)
+    thin_rows = _thin(seen.row_counts, n, solid.row_counts < rank)
+    thin_columns = _thin(seen.column_counts, m, ~constant & (solid.column_counts < column_needs))
+    loose = loose_share(solid, rank, blocks)
+
+    problems = unrecoverable(blocks, names) + too_thin(thin_rows, thin_columns, rank, names)
+    if loose:
+        problems.append(
+            f"The observations are too few, or their groups too weakly linked, for rank {rank}: "
+            f"about {loose:.1%} of the entries are not determined, and their values are guesses."
+        )
+    if not rank and model.units.varying.any() and len(seen) < m * n:
+        problems.append("No low-rank structure stands out from the noise: gaps get column means.")
+    return Diagnostics(
+        rank,
+        *_spectrum(model, scores[seen.row_counts > 0]),
+        float(min(seen.row_counts.min() / n, seen.column_counts.min() / m)),
+        _places(blocks.rows < 0),
+        _places(blocks.columns < 0),
+        thin_rows,
+        thin_columns,
+        blocks.count,
+        loose,
+        tuple(problems),
+    )
+
+
+def unrecoverable(blocks: Blocks, names: Sequence[str] | None = None) -> list[str]:
+    """Sentences about the entries that no path of observations reaches."""
+    problems = [
+        f"Unrecoverable, with no observation: {listed(kind, _places(labels < 0), given)}."
+        for kind, labels, given in (("row", blocks.rows, None), ("column", blocks.columns, names))
+        if (labels < 0).any()
+    ]
+    if blocks.count > 1:
+        shown = (
+            f"{listed('row', _places(blocks.rows == block))} with "
+            f"{listed('column', _places(blocks.columns == block), names)}"
+            for block in range(min(blocks.count, 3))
+        )
+        problems.append(
+            f"The observation graph is disconnected, so entries between its {blocks.count} blocks "
+            f"are unrecoverable: {'; '.join(shown)}{'; ...' if blocks.count > 3 else '.'}"
+        )
+    return problems
+
+
+def too_thin(
+    rows: Sequence[int], columns: Sequence[int], rank: int, names: Sequence[str] | None = None
+) -> list[str]:
+    """Sentences about rows and columns that have some observations, but not enough."""
+    return [
+        f"Too few observations to be determined at rank {rank}, so gaps lean toward the column "
+        f"means: {listed(kind, places, given)}."
+        for kind, places, given in (("row", rows, None), ("column", columns, names))
+        if len(places)
+    ]
+
+
+def listed(kind: str, places: Sequence[int], names: Sequence[str] | None = None) -> str:
+    """Such as "rows 3, 8 (from 0)" or "column 'age'", cut short after a few."""
+    shown = [str(at) if names is None else repr(names[at]) for at in places[:6]]
+    more = f" and {len(places) - 6:,} more" if len(places) > 6 else ""
+    counting = " (from 0)" if names is None and places[0] else ""
+    return f"{kind}{'s' * (len(places) > 1)} {', '.join(shown)}{more}{counting}"
+
+
+def report(problems: Sequence[str]) -> None:
+    """Warn the caller of a public function."""
+    if problems:
+        warnings.warn(" ".join(problems), UndeterminedWarning, stacklevel=3)
+
+
+def _places(flags: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(flags).tolist())
+
+
+def _thin(counts: np.ndarray, full: int, lacking: np.ndarray) -> tuple[int, ...]:
+    return _places(lacking & (counts > 0) & (counts < full))
+
+
+def _spectrum(
+    model: FactorModel, scores: np.ndarray
+) -> tuple[float | None, float | None, float | None]:
+    """Incoherence, condition number, and noise over the smallest singular value."""
+    varying = model.units.varying
+    fit = LowRank.of_product(scores, model.loadings[varying]) if model.rank else None
+    if fit is None or not fit.values[0] > 0:
+        return None, None, None
+    least = max(fit.values[-1], fit.values[0] * np.finfo(float).eps)
+    leverage = max(len(side) * np.vecdot(side, side).max() for side in (fit.left, fit.right))
+    noise = np.sqrt(np.mean((model.sigma[varying] / least) ** 2))
+    return float(leverage / fit.rank), float(fit.values[0] / least), float(noise)

@@ -1,0 +1,100 @@
+"""The observed entries of a table, and the two linear maps between them and full matrices."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sosproof.kernel.completion import observed_entries
+
+# Above these shares of observed entries, BLAS on the whole matrix beats visiting the entries.
+_DENSE_SPREAD, _DENSE_SAMPLE = 0.08, 0.008
+_BLOCK = 1 << 19  # numbers in a temporary that should stay in cache
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Entries `values` at (`rows`, `columns`), in row-major order."""
+
+    shape: tuple[int, int]
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def read(cls, table: Any) -> "Observations":
+        """From an array or DataFrame with NaN gaps, or from a sparse matrix's stored entries."""
+        return cls(*observed_entries(table))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def density(self) -> float:
+        return len(self) / (self.shape[0] * self.shape[1])
+
+    @cached_property
+    def row_counts(self) -> np.ndarray:
+        return np.bincount(self.rows, minlength=self.shape[0])
+
+    @cached_property
+    def column_counts(self) -> np.ndarray:
+        return np.bincount(self.columns, minlength=self.shape[1])
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.row_counts)])
+
+    @cached_property
+    def _flat(self) -> np.ndarray:
+        return self.rows * self.shape[1] + self.columns
+
+    def with_values(self, values: np.ndarray) -> "Observations":
+        return replace(self, values=values)
+
+    def where(self, keep: np.ndarray) -> "Observations":
+        """The entries at which `keep` holds, in a table of the same shape."""
+        return Observations(self.shape, self.rows[keep], self.columns[keep], self.values[keep])
+
+    def compact(self) -> tuple["Observations", np.ndarray, np.ndarray]:
+        """The table without its empty rows and columns, and masks of those that stay."""
+        rows, columns = self.row_counts > 0, self.column_counts > 0
+        shape = int(rows.sum()), int(columns.sum())
+        at = (np.cumsum(rows) - 1)[self.rows], (np.cumsum(columns) - 1)[self.columns]
+        return Observations(shape, *at, self.values), rows, columns
+
+    def column_sums(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.columns, values, self.shape[1])
+
+    def sample(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """The observed entries of `left @ right.T`, which is never formed whole."""
+        (m, n), out = self.shape, np.empty(len(self), left.dtype)
+        if self.density > _DENSE_SAMPLE:
+            step = max(32, _BLOCK // n)
+            for top in range(0, m, step):
+                part = slice(self._starts[top], self._starts[min(top + step, m)])
+                out[part] = (left[top : top + step] @ right.T).take(self._flat[part] - top * n)
+        else:
+            step = _BLOCK // (8 * left.shape[1] + 8)
+            for part in (slice(start, start + step) for start in range(0, len(self), step)):
+                out[part] = np.vecdot(left[self.rows[part]], right[self.columns[part]])
+        return out
+
+    def spread(self, values: np.ndarray) -> Any:
+        """The matrix with `values` on the observed entries and zero elsewhere: dense or CSR."""
+        if self.density > _DENSE_SPREAD:
+            matrix = np.zeros(self.shape, values.dtype)
+            matrix.ravel()[self._flat] = values
+            return matrix
+        kept = np.flatnonzero(values != 0)
+        starts = np.searchsorted(kept, self._starts)
+        return sparse.csr_array((values[kept], self.columns[kept], starts), shape=self.shape)
+
+    def mask(self) -> Any:
+        return self.spread(np.ones(len(self)))
+
+    def to_sparse(self) -> sparse.csr_array:
+        """A matrix that stores exactly these entries, zeros included."""
+        return sparse.csr_array((self.values, self.columns, self._starts), shape=self.shape)
