@@ -13,6 +13,7 @@ RULES = {
     "define": "rules.Define",
     "discharge": "rules.Discharge",
     "evaluate": "rules.Evaluate",
+    "inspect": "rules.Inspect",
     "moment_bound": "hyper.MomentBound",
     "reindex": "rules.Reindex",
     "split": "rules.Split",

@@ -10,7 +10,8 @@ from sosproof.kernel.errors import InvalidCertificate, require
 from sosproof.kernel.poly import ONE, Poly
 from sosproof.kernel.proof import UNBOUNDED, Checker, Fact, Step
 from sosproof.kernel.psd import Square, is_psd
-from sosproof.kernel.statement import SIGNS, Definition, Hypothesis, Relation
+from sosproof.kernel.statement import SIGNS, Definition, Hypothesis, Relation, Statement
+from sosproof.kernel.witness import Witness
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,3 +274,15 @@ class Evaluate(Step):
     def derive(self, checker: Checker) -> Fact:
         difference = self.term - checker.data.expand(self.term)
         return Fact(frozenset(), Relation(difference, "=="), checker.degree(self.term))
+
+
+@dataclass(frozen=True, eq=False)
+class Inspect(Step):
+    """A relation among the data alone, if it holds at every value of its free indices."""
+
+    relation: Relation
+
+    def derive(self, checker: Checker) -> Fact:
+        each = Hypothesis(self.relation, tuple(sorted(self.relation.poly.indices)))
+        Witness(Statement(hypotheses=(each,)), {}, checker.data)
+        return Fact(frozenset(), self.relation, checker.degree(self.relation.poly))

@@ -134,9 +134,12 @@ class Statement:
     data: tuple[Dataset, ...] = ()
 
     def __post_init__(self) -> None:
-        taken = {*self.constants, *(dataset.name for dataset in self.data)}
+        taken = {dataset.name for dataset in self.data}
+        constants = taken.union(self.constants)
         for definition in self.definitions:
             require(definition.name not in taken, f"{definition.name} is not a new name")
+            varies = any(argument.degree(constants) for argument in definition.arguments)
+            require(not (varies and definition.name in constants), f"{definition.name} varies")
             taken |= {definition.name, *definition.uses}
 
     @property

@@ -90,10 +90,15 @@ class TestInequality:
         for fields in [
             {"definitions": (s, t)},
             {"definitions": (s, s)},
-            {"definitions": (s,), "constants": ("s",)},
         ]:
             with pytest.raises(InvalidCertificate, match="not a new name"):
                 Statement(**fields)
+
+    def test_a_defined_name_is_constant_only_if_its_arguments_are(self):
+        s = Definition("s", "abs", (poly("t + 1"),))
+        assert Statement(definitions=(s,), constants=("s", "t")).variables == ["t"]
+        with pytest.raises(InvalidCertificate, match="s varies"):
+            Statement(definitions=(s,), constants=("s",))
 
     def test_constants_are_part_of_the_statement(self):
         cheap = replace(PROVED, statement=replace(PROVED.statement, constants=("x", "y")))

@@ -19,6 +19,7 @@ from sosproof.kernel.rules import (
     Define,
     Discharge,
     Evaluate,
+    Inspect,
     Reindex,
     Split,
     Substitute,
@@ -357,3 +358,15 @@ class TestEvaluate:
 
     def test_a_free_index_has_no_value(self):
         rejected(Evaluate(V("y[i]")), "free index", y=[1.0])
+
+
+class TestInspect:
+    def test_every_position_is_checked(self):
+        above = Relation(V("x[i,k]") - V("y[i]"))
+        assert derive(Inspect(above), x=[[1, 2], [3, 4]], y=[1, 3]) == Fact(frozenset(), above, 0)
+        rejected(Inspect(above), "does not satisfy", x=[[1, 2], [3, 2]], y=[1, 3])
+        rejected(Inspect(Relation(above.poly, ">")), "does not satisfy", x=[[2, 1]], y=[1])
+
+    def test_only_data_have_values(self):
+        rejected(Inspect(Relation(V("a[i]") * V("y[i]"))), "has no value", y=[1.0])
+        rejected(Inspect(Relation(V("y[k]"))), "no data fix", y=[1.0])
