@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sosproof.estimators.blocks import is_dask
 from sosproof.estimators.linear import column_spread
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import rational
@@ -37,11 +38,8 @@ def regression_input(
 ) -> RegressionInput:
     """Check a regression's input. `InputError` names what is wrong with it."""
     share = outlier_share(gamma)
-    if names is None and hasattr(X, "columns"):
-        names = list(X.columns)
-    X, y = _real_array(X, "X"), _real_array(y, "y")
-    check_shapes(X.shape, y.shape)
-    labels = column_names(names, X.shape[1])
+    X, y, labels = labelled_arrays(X, y, names)
+    X, y = np.asarray(X), np.asarray(y)
     h = kept_rows(len(X), share)
     check_enough_rows(len(X), h, X.shape[1] + fit_intercept)
     check_finite(X, y, labels)
@@ -49,9 +47,20 @@ def regression_input(
     return RegressionInput(X, y, share, h, bool(fit_intercept), labels)
 
 
+def labelled_arrays(
+    X: Any, y: Any, names: Sequence[str] | None
+) -> tuple[Any, Any, tuple[str, ...]]:
+    """X and y as float arrays of matching shapes, and the columns' names. Dask input stays lazy."""
+    if names is None and hasattr(X, "columns"):
+        names = list(X.columns)
+    X, y = real_array(X, "X"), real_array(y, "y")
+    check_shapes(X.shape, y.shape)
+    return X, y, column_names(names, X.shape[1])
+
+
 def outlier_share(gamma: Any) -> Fraction:
     """gamma as an exact fraction in [0, 1/2)."""
-    share = rational(gamma)
+    share = rational(gamma, "gamma")
     if not 0 <= share < Fraction(1, 2):
         raise InputError(
             f"gamma is the share of rows that may be outliers, so it must be at least 0 and "
@@ -110,9 +119,9 @@ def check_independent(X: np.ndarray, names: Sequence[str], fit_intercept: bool) 
     """Refuse a column that is a linear combination of those before it, and name it."""
     # Columns that are independent on some rows are independent on all.
     stride = max(1, len(X) // (2000 + 10 * X.shape[1]))
-    if _dependence(X[::stride], fit_intercept) is None:
+    if dependent_column(X[::stride], fit_intercept) is None:
         return
-    if (found := _dependence(X, fit_intercept)) is None:
+    if (found := dependent_column(X, fit_intercept)) is None:
         return
     column, others = found
     if others:
@@ -124,7 +133,7 @@ def check_independent(X: np.ndarray, names: Sequence[str], fit_intercept: bool) 
     )
 
 
-def _dependence(X: np.ndarray, fit_intercept: bool) -> tuple[int, list[int]] | None:
+def dependent_column(X: np.ndarray, fit_intercept: bool) -> tuple[int, list[int]] | None:
     """The first dependent column, and the earlier columns of X that it depends on."""
     centre = np.median(X, axis=0) if fit_intercept else np.zeros(X.shape[1])
     spread = column_spread(X - centre)
@@ -144,13 +153,16 @@ def _dependence(X: np.ndarray, fit_intercept: bool) -> tuple[int, list[int]] | N
     return k - skip, np.flatnonzero(np.abs(weights) > 1e-6).tolist()
 
 
-def _real_array(values: Any, label: str) -> np.ndarray:
+def real_array(values: Any, label: str) -> Any:
+    """A NumPy array of floats, or a Dask array of floats whose shape is known."""
+    if hasattr(values, "to_dask_array"):
+        values = values.to_dask_array(lengths=True)
+    elif is_dask(values) and np.isnan(values.shape).any():
+        values = values.copy().compute_chunk_sizes()
     try:
-        return np.asarray(values).astype(float, copy=False, casting=_casting(values))
+        array = values if is_dask(values) else np.asarray(values)
+        if array.dtype.kind == "c":
+            raise TypeError("it is complex")
+        return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{label} must be a dense array of real numbers: {error}") from error
-
-
-def _casting(values: Any) -> Any:
-    """Anything may be read as a float but a complex number, which would lose its imaginary part."""
-    return "safe" if np.iscomplexobj(values) else "unsafe"

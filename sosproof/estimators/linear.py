@@ -5,6 +5,12 @@ import numpy as np
 _MAX_PAIR_PRODUCTS = 4_000_000
 
 
+def robust_scale(r: np.ndarray) -> np.ndarray:
+    """The median of |r| along the last axis, scaled to estimate a Gaussian's deviation."""
+    middle = r.shape[-1] // 2
+    return np.partition(np.abs(r), middle)[..., middle] / 0.6745
+
+
 def column_spread(A: np.ndarray) -> np.ndarray:
     """The median size of each column's nonzero entries, or 1 when it has none."""
     sizes = np.sort(np.abs(A), axis=0)
@@ -27,6 +33,13 @@ def balancing_map(A: np.ndarray) -> np.ndarray:
     return T
 
 
+def with_ridge(grams: np.ndarray) -> np.ndarray:
+    """Add, in place, a ridge at the level of rounding: what no row determines then stays put."""
+    diagonal = np.einsum("...ii->...i", grams)
+    diagonal += 2e-15 * (diagonal + 1)
+    return grams
+
+
 class WeightedFits:
     """Least squares on one design, for many rows of weights at once."""
 
@@ -40,15 +53,12 @@ class WeightedFits:
         self._unpack[i, j] = self._unpack[j, i] = np.arange(len(i))
 
     def grams(self, weights: np.ndarray) -> np.ndarray:
-        """Aᵀ diag(w) A for each row w, with a ridge that keeps it invertible."""
+        """Aᵀ diag(w) A for each row w, kept invertible."""
         if self._pairs is None:
             grams = np.array([(self.At * w) @ self.A for w in weights])
         else:
             grams = (weights @ self._pairs.T)[:, self._unpack]
-        grams = grams.astype(float, copy=False)
-        diagonal = np.einsum("kii->ki", grams)
-        diagonal += 10 * np.finfo(self.A.dtype).eps * (diagonal + 1)
-        return grams
+        return with_ridge(grams)
 
     def solve(self, weights: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """For each row w of `weights`, the b that minimises Σ wᵢ (targetᵢ − Aᵢ·b)²."""
