@@ -1,0 +1,252 @@
+"""Good feasible points by local search: choose each row's case for w, then w for the cases, and so on.
+
+A point gives the upper bound, the ceiling that strengthens the relaxation, and its frame.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.kernel import numbers
+from sosproof.programs.rows.assignment import best_cases
+from sosproof.programs.rows.forms import (
+    Form,
+    Model,
+    Point,
+    approximate,
+    derivatives,
+    exact,
+    powers,
+    reciprocal_scale,
+    zeros,
+)
+from sosproof.programs.rows.frame import Frame, echelon, expansion, frame_at, objective_unit
+
+_STARTS = 200
+_FEW_STARTS = 30  # when each step takes a constrained solve
+_ROUNDS = 30
+_FEASIBLE = 1e-7
+_MARGIN = 1e-10  # an inequality is met with this to spare, so that it holds exactly
+
+
+def find_point(model: Model, start: np.ndarray | None, deadline: float) -> Point | None:
+    """The best point found from `start`, or else from many random starts."""
+    if start is not None:
+        return _from_start(model, start) or find_point(model, None, deadline)
+    objective = model.objective
+    blend = objective.shared + objective.rows.sum(axis=(0, 1)) / objective.rows.shape[1]
+    w = _newton(blend, objective.degree, zeros(model.variables))
+    unit = abs(blend @ powers(w, objective.degree)) or fmpq(1)
+    search, best = LocalSearch(model, frame_at(model, model.allowed(), blend, w, unit), unit), None
+    for _ in range(5):
+        best = better(best, search.descend_from(search.random_starts(), deadline))
+        if best is None:
+            return None
+        # Wild rows can make a frame so coarse that floats do not tell the good fits apart.
+        coarse, search = search.unit, LocalSearch.around(model, best)
+        if search.unit > coarse / 10**6:
+            break
+    return better(best, search.descend_from([search.locate(best.shared)]))
+
+
+def better(old: Point | None, new: Point | None) -> Point | None:
+    """The point with the lower value, but an exactly feasible one before any other."""
+    points = (point for point in (old, new) if point is not None)
+    return min(points, key=lambda point: (not point.feasible, point.value), default=None)
+
+
+def _from_start(model: Model, w: np.ndarray) -> Point | None:
+    values = [
+        (form.shared @ (at := powers(w, form.degree)), form.rows @ at) for form in model.forms
+    ]
+    scaled = [
+        (approximate(np.array([shared * scale]))[0], approximate(rows * scale))
+        for shared, rows in values
+        for scale in [_typical_scale(rows)]
+    ]
+    if (cases := best_cases(model, scaled)) is None:
+        return None
+    given = _exact_point(model, w, cases)
+    search = LocalSearch.around(model, given)
+    return better(given if given.feasible else None, search.descend_from([search.locate(w)]))
+
+
+def _typical_scale(values: np.ndarray) -> fmpq:
+    sizes = sorted(size for size in abs(values).reshape(len(values), -1).max(axis=1) if size)
+    return reciprocal_scale(sizes[len(sizes) // 2]) if sizes else fmpq(1)
+
+
+class LocalSearch:
+    """The program in floats, in one frame."""
+
+    def __init__(self, model: Model, frame: Frame, unit: fmpq) -> None:
+        self.model, self.frame, self.unit = model, frame, unit
+        self.forms = []
+        for form in model.substitute(frame.outward).forms:
+            scale = _typical_scale(form.rows if form.rows.any() else form.shared[None])
+            scale = scale if self.forms else reciprocal_scale(unit)
+            shared, rows = approximate(form.shared * scale), approximate(form.rows * scale)
+            self.forms.append(replace(form, shared=shared, rows=rows))
+        self.limits = [
+            (constraint, form)
+            for constraint, form in zip(model.constraints, self.forms[1:], strict=True)
+            if form.shared[1:].any() or form.rows[..., 1:].any()
+        ]
+
+    @staticmethod
+    def around(model: Model, point: Point) -> "LocalSearch":
+        unit, chosen = objective_unit(model.objective, point), model.objective.at(point.cases)
+        return LocalSearch(
+            model, frame_at(model, model.allowed(), chosen, point.shared, unit), unit
+        )
+
+    def locate(self, w: np.ndarray) -> np.ndarray:
+        return approximate(self.frame.coordinates(w))
+
+    def random_starts(self) -> Iterator[np.ndarray]:
+        """The centre, then the best w for each of many handfuls of rows."""
+        objective, rng = self.forms[0], np.random.default_rng(0)
+        count, origin = len(objective.rows), np.zeros(objective.variables)
+        yield origin
+        # With an objective that ignores w, a row is suited by a w that satisfies its constraints.
+        guides = [(1, objective), *((-1, form) for c, form in self.limits if c.per_row)]
+        sign, guide = next((g for g in guides if g[1].rows[..., 1:].any()), guides[0])
+        pool = sign * (guide.rows + guide.shared / count)[guide.rows[..., 1:].any(axis=2)]
+        simple = objective.degree <= 2 and len(self.forms) <= 2 and not self.limits
+        for _ in range((_STARTS if simple else _FEW_STARTS) * bool(len(pool))):
+            handful = rng.choice(pool, min(len(pool), len(origin)), replace=False).sum(axis=0)
+            yield _stationary(handful, guide.degree, origin)
+
+    def descend_from(self, starts: Iterable[np.ndarray], deadline: float = np.inf) -> Point | None:
+        """The best local optimum. The first start is tried even when there is no time left."""
+        found = []
+        with np.errstate(all="ignore"):
+            for u in starts:
+                found += self._alternate(u)
+                if time.monotonic() > deadline:
+                    break
+        if not found:
+            return None
+        _, u, cases = min(found, key=lambda candidate: candidate[0])
+        return _polished(self.model, self.frame.point(exact(u)), cases)
+
+    def _alternate(self, u: np.ndarray) -> list[tuple[float, np.ndarray, np.ndarray]]:
+        """The feasible points on the way down."""
+        found, seen = [], set()
+        for _ in range(_ROUNDS):
+            values = [(f.shared @ (at := powers(u, f.degree)), f.rows @ at) for f in self.forms]
+            if not np.isfinite(u).all() or (cases := best_cases(self.model, values)) is None:
+                break
+            if cases.tobytes() in seen:
+                break
+            seen.add(cases.tobytes())
+            u = self._best_w(cases, u)
+            value = self.forms[0].at(cases) @ powers(u, self.forms[0].degree)
+            if np.isfinite(value) and self._violation(cases, u) <= _FEASIBLE:
+                found.append((value, u, cases))
+        return found
+
+    def _conditions(self, cases: np.ndarray) -> Iterator[tuple[np.ndarray, int, bool]]:
+        """What the constraints ask of w: polynomials, their degree, and whether they must be 0."""
+        for constraint, form in self.limits:
+            polynomials = _instances(form, constraint.per_row, cases)
+            yield polynomials, form.degree, constraint.equality
+
+    def _violation(self, cases: np.ndarray, u: np.ndarray) -> float:
+        worst = 0.0
+        for polynomials, degree, equality in self._conditions(cases):
+            values = polynomials @ powers(u, degree)
+            worst = max(worst, (abs(values) if equality else -values).max())
+        return worst
+
+    def _best_w(self, cases: np.ndarray, u: np.ndarray) -> np.ndarray:
+        polynomial, degree = self.forms[0].at(cases), self.forms[0].degree
+        if degree <= 2 and not self.limits:
+            return _stationary(polynomial, degree, u)
+        from scipy.optimize import minimize
+
+        conditions = []
+        for polynomials, order, equality in self._conditions(cases):
+            varying = polynomials[polynomials[:, 1:].any(axis=1)]
+            varying[:, 0] -= 0 if equality else _MARGIN
+            if len(varying):
+                kind = "eq" if equality else "ineq"
+                conditions.append({"type": kind, **_callbacks(varying, order, len(u))})
+        return minimize(
+            x0=u,
+            method="SLSQP",
+            constraints=conditions,
+            options={"ftol": 1e-12},
+            **_callbacks(polynomial, degree, len(u)),
+        ).x
+
+
+def _instances(form: Form, per_row: bool, cases: np.ndarray) -> np.ndarray:
+    """A constraint's polynomials in w: one for each row, or a single one."""
+    return form.rows[np.arange(len(cases)), cases] if per_row else form.at(cases)[None]
+
+
+def _callbacks(polynomials: np.ndarray, degree: int, variables: int) -> dict:
+    slopes = derivatives(polynomials, variables, degree)
+    return {
+        "fun": lambda u: polynomials @ powers(u, degree),
+        "jac": lambda u: slopes @ powers(u, max(degree - 1, 0)),
+    }
+
+
+def _stationary(polynomial: np.ndarray, degree: int, u: np.ndarray) -> np.ndarray:
+    """Newton's method in floats. One step is enough for a quadratic."""
+    for _ in range(1 if degree <= 2 else 10):
+        gradient, hessian = expansion(polynomial, degree, u)
+        if not np.isfinite(hessian + gradient).all():
+            break
+        u = u - np.linalg.lstsq(hessian, gradient)[0]
+    return u
+
+
+def _solve_linear(equations: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """w, with as few entries changed as it takes to satisfy equations·(1, w) = 0, if any can."""
+    rows, pivots = echelon(np.roll(equations, -1, axis=1))
+    if not pivots or pivots[-1] == len(w):
+        return w
+    solved = w.copy()
+    solved[pivots] -= rows[:, :-1] @ w + rows[:, -1]
+    return solved
+
+
+def _newton(polynomial: np.ndarray, degree: int, w: np.ndarray) -> np.ndarray:
+    """One exact Newton step."""
+    gradient, hessian = expansion(polynomial, degree, w)
+    return _solve_linear(np.column_stack([gradient - hessian @ w, hessian]), w)
+
+
+def _exact_point(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
+    feasible = not any(
+        c.violated(_instances(c.form, c.per_row, cases) @ powers(w, c.form.degree)).any()
+        for c in model.constraints
+    )
+    value = model.objective.at(cases) @ powers(w, model.objective.degree)
+    return Point(w, cases, value, feasible)
+
+
+def _polished(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
+    """The best of a few exact points near w: floats meet no equality, and miss the exact minimum."""
+    simple = (Fraction(float(entry)).limit_denominator(10**4) for entry in w)
+    candidates = [w, np.array([numbers.exact(entry) for entry in simple])]
+    if model.objective.degree == 2:
+        candidates.append(_newton(model.objective.at(cases), 2, w))
+    equations = [
+        _instances(c.form, c.per_row, cases)
+        for c in model.constraints
+        if c.equality and c.form.degree == 1
+    ]
+    if equations:
+        candidates.append(_solve_linear(np.vstack(equations), w))
+    first, *others = (_exact_point(model, candidate, cases) for candidate in candidates)
+    for point in others:
+        first = better(first, point if point.feasible else None) or first
+    return first

@@ -1,0 +1,158 @@
+"""What a per-row program returns: its best point with proved bounds, and a pseudo-expectation."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.kernel.certificate import Certificate
+from sosproof.kernel.display import between
+from sosproof.kernel.errors import InputError
+from sosproof.kernel.numbers import fraction
+from sosproof.kernel.poly import Monomial, Poly
+from sosproof.programs.rows.expressions import Expression
+from sosproof.programs.rows.forms import Point, dimension, exact, substitution, zeros
+from sosproof.programs.rows.structure import Structure
+
+
+def _evaluate(
+    structure: Structure, expression: Expression, of_monomial: Callable[[Monomial], fmpq]
+) -> Any:
+    """A linear functional of an expression: a float, or an array by row and then by entry."""
+    by_row = any(entry.indices for entry in expression.entries)
+    columns = [
+        [
+            float(sum((c * of_monomial(m) for m, c in poly.terms.items()), fmpq()))
+            for poly in (structure.on_rows(entry) if by_row else [structure.data.expand(entry)])
+        ]
+        for entry in expression.entries
+    ]
+    values = np.array(columns).T.reshape((structure.count,) * by_row + expression.shape)
+    return values if values.shape else float(values)
+
+
+class _Moments(Mapping[Monomial, float]):
+    """Ẽ of each monomial in w times a product of one row's Booleans, worked out when asked for.
+
+    The solver's floats are moments in its own frame, and the change of frame is exact.
+    """
+
+    def __init__(
+        self, structure: Structure, outward: np.ndarray, table: np.ndarray, degree: int
+    ) -> None:
+        self._structure, self._outward, self._table, self._degree = (
+            structure,
+            outward,
+            table,
+            degree,
+        )
+
+    @cached_property
+    def _in_frame(self) -> dict[Monomial, np.ndarray]:
+        change = substitution(self._outward, self._degree)
+        return dict(zip(self._structure.monomials(len(change)), change, strict=True))
+
+    def exact(self, monomial: Monomial) -> fmpq:
+        places = {atom: self._structure.locate(atom) for atom in monomial}
+        flags = {place for place in places.values() if place}
+        row, *others = {row for row, _ in flags} or {0}
+        shared = tuple(sorted(atom for atom in monomial if not places[atom]))
+        if others or row >= len(self._table) or shared not in self._in_frame:
+            raise KeyError(monomial)
+        bits = sum(1 << bit for _, bit in flags)
+        cases = self._table[row, np.arange(self._structure.cases) & bits == bits]
+        return self._in_frame[shared] @ exact(cases).sum(axis=0)
+
+    def __getitem__(self, monomial: Monomial) -> float:
+        return float(self.exact(monomial))
+
+    def __iter__(self) -> Iterator[Monomial]:
+        yield from self._in_frame
+        for row in range(self._structure.count):
+            names = [f"{name}[{row}]" for name in self._structure.booleans]
+            for bits in range(1, self._structure.cases):
+                flags = [name for bit, name in enumerate(names) if bits >> bit & 1]
+                yield from (tuple(sorted((*flags, *m))) for m in self._in_frame)
+
+    def __len__(self) -> int:
+        return len(self._in_frame) * (1 + self._structure.count * (self._structure.cases - 1))
+
+
+class RowPseudoExpectation:
+    def __init__(self, structure, outward, table, degree, ceiling=None):
+        self._structure, self.moments, self.degree = (
+            structure,
+            _Moments(structure, outward, table, degree),
+            degree,
+        )
+
+    def value(self, expression):
+        return _evaluate(self._structure, Expression.of(expression), self.moments.exact)
+
+    @staticmethod
+    def at(structure: Structure, point: Point, degree: int) -> "RowPseudoExpectation":
+        """The true expectation that puts all its weight on one point."""
+        table = np.eye(structure.cases)[point.cases, :, None]
+        return RowPseudoExpectation(structure, point.shared[:, None], table, degree)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSolution:
+    """The best point of a `RowProgram`, and what is proved about the minimum.
+
+    Attributes:
+        lower: A proved lower bound on the minimum, or None.
+        upper: The objective at the point, or None if it meets the constraints only in floats.
+        reason: Why the gap is not within `tol`. It is empty when it is.
+        nodes: How many relaxations were solved.
+        certificate: Proves both bounds; `verify` takes the program's arrays as its data.
+        pseudo_expectation: That of the relaxation before any branching; None if time ran out first.
+    """
+
+    lower: Fraction | None
+    upper: Fraction | None
+    reason: str
+    nodes: int
+    certificate: Certificate | None = field(repr=False)
+    pseudo_expectation: RowPseudoExpectation | None = field(repr=False)
+    _structure: Structure = field(repr=False)
+    _values: Mapping[str, fmpq] = field(repr=False)
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the point is proved to be within `tol` of the minimum."""
+        return not self.reason
+
+    @property
+    def gap(self) -> float:
+        """(upper − lower) / |upper|."""
+        if self.lower is None or self.upper is None:
+            return np.inf
+        if self.upper == 0:
+            return 0.0 if self.lower == 0 else np.inf
+        return float((self.upper - self.lower) / abs(self.upper))
+
+    def value(self, expression: Expression) -> Any:
+        """An expression at the point. One that is about a row gives an array over the rows."""
+
+        def of_monomial(monomial: Monomial) -> fmpq:
+            if unknown := {*monomial} - self._values.keys():
+                raise InputError(f"{min(unknown)} is not a variable of the program that was solved")
+            return math.prod(map(self._values.__getitem__, monomial))
+
+        return _evaluate(self._structure, Expression.of(expression), of_monomial)
+
+    def __str__(self) -> str:
+        return describe_bounds(self, "minimum")
+
+
+def describe_bounds(solution: RowSolution, quantity: str) -> str:
+    """The bounds on one line, and the gap on the next."""
+    gap = f"gap {solution.gap:.2%}" if solution.gap < np.inf else "no relative gap is proved"
+    note = f": {solution.reason}" if solution.reason else ""
+    return f"{between(solution.lower, quantity, solution.upper)}\n  {gap}{note}"

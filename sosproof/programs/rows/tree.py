@@ -1,0 +1,192 @@
+"""Branch and bound on the Boolean variables, with a proof at each leaf."""
+
+import heapq
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from flint import fmpq
+
+from sosproof import progress
+from sosproof.kernel.proof import Step
+from sosproof.programs.rows.bounding import Outcome, solve_relaxation
+from sosproof.programs.rows.forms import Model, Point, approximate, exact
+from sosproof.programs.rows.frame import objective_unit
+from sosproof.programs.rows.incumbent import LocalSearch, better
+from sosproof.programs.rows.proof import LeafProof, Lemmas
+from sosproof.programs.rows.relaxation import Relaxation
+
+HEADROOM = fmpq(1, 1000)
+"""How far above the best known value the first relaxation's ceiling lies, relative to it."""
+
+OUT_OF_TIME = "the time limit was reached"
+
+_ROOT_ACCURACY = 1e-6
+_BRANCH_ACCURACY = 1e-2
+P: dict = {}
+
+
+def relax(
+    model: Model, point: Point, degree: int, solver: str | None, deadline: float, prove: bool
+) -> Outcome:
+    """The relaxation with no branching, under a ceiling that `point` meets with a little room."""
+    unit = objective_unit(model.objective, point)
+    ceiling = decimal_below(point.value + HEADROOM * unit, unit)
+    relaxation = Relaxation(model, model.allowed(), point, unit, degree, ceiling)
+    return solve_relaxation(relaxation, solver, deadline, _ROOT_ACCURACY, prove)
+
+
+def decimal_below(value: fmpq, unit: fmpq) -> fmpq:
+    """`value` rounded down to a decimal, within about 10⁻¹⁰·unit."""
+    step = fmpq(10) ** (len(str(unit.p)) - len(str(unit.q)) - 11)
+    return (value / step).floor() * step
+
+
+@dataclass(eq=False)
+class Node:
+    """A branch: some Boolean variables with their values, and what is proved under them."""
+
+    fixed: dict[tuple[int, int], int]
+    outcome: Outcome
+    inherited: fmpq | None = None
+    children: "tuple[Node, Node] | None" = None
+    split: tuple[int, int] = field(default=(0, 0))
+
+    @property
+    def bound(self) -> fmpq | None:
+        return max((b for b in (self.outcome.bound, self.inherited) if b is not None), default=None)
+
+    def step(self, lemmas: Lemmas, bound: fmpq) -> Step:
+        """objective ≥ bound on this branch."""
+        proof, own = self.outcome.proof, self.outcome.bound
+        if proof is not None and own >= bound:
+            return LeafProof(lemmas, proof, self.fixed).step(bound)
+        zero, one = (child.step(lemmas, bound) for child in self.children or ())
+        return lemmas.branch(*self.split, zero, one)
+
+
+class Tree:
+    """Always splits the branch with the lowest proved bound."""
+
+    def __init__(self, model: Model, point: Point, root: Outcome, solver: str | None) -> None:
+        self.model, self.point, self.solver = model, point, solver
+        self.root = Node({}, root)
+        self.size = 1
+        self._search = LocalSearch.around(model, point)
+        self._open: list[tuple[bool, fmpq, int, Node]] = []
+        self._add(self.root)
+
+    @property
+    def bound(self) -> fmpq | None:
+        """The lowest bound of any branch."""
+        return self._open[0][-1].bound
+
+    def proof(self, lemmas: Lemmas) -> tuple[fmpq, Step]:
+        """The bound as a decimal, and the step that shows it."""
+        lower = decimal_below(self.bound, self._search.unit)
+        return lower, self.root.step(lemmas, lower)
+
+    def target(self, tol: fmpq) -> fmpq:
+        """A bound that is within `tol` of the best value, with a little to spare."""
+        size = abs(self.point.value) or self._search.unit * tol
+        return decimal_below(self.point.value - tol * size * fmpq(99, 100), size * tol)
+
+    def grow(self, tol: fmpq, deadline: float, leaf_seconds: float, room: int, branch: bool) -> str:
+        """Branch until the gap is within `tol`. Returns why it had to stop sooner, if it did."""
+        for _ in progress.track(itertools.count(), "branching"):
+            node, target = self._open[0][-1], self.target(tol)
+            if node.bound is not None and node.bound >= target:
+                break
+            # Each leaf has yet to be checked by the kernel, and to fit in the file.
+            leaves = len(self._open) + 1
+            if time.monotonic() > (stop := deadline - leaves * leaf_seconds):
+                return OUT_OF_TIME
+            if not branch:
+                return "the relaxation has a gap, and branching is off"
+            if leaves > room:
+                return "a larger tree would not fit in a certificate"
+            if (split := _choose_split(node.outcome)) is None:
+                return "the relaxation has a gap that branching cannot close; try a higher degree"
+            heapq.heappop(self._open)
+            zero, one = (self._child(node, split, value, tol, stop) for value in (0, 1))
+            node.split, node.children = split, (zero, one)
+        return ""
+
+    def _child(
+        self, parent: Node, split: tuple[int, int], value: int, tol: fmpq, stop: float
+    ) -> Node:
+        above, (row, bit) = parent.outcome.relaxation, split
+        allowed = above.allowed.copy()
+        allowed[row] &= np.arange(allowed.shape[1]) >> bit & 1 == value
+        relaxation = Relaxation(
+            self.model, allowed, self.point, self._search.unit, above.degree, self.target(tol)
+        )
+        outcome = solve_relaxation(relaxation, self.solver, stop, P.get("acc", _BRANCH_ACCURACY))
+        child = Node(parent.fixed | {split: value}, outcome, parent.bound)
+        self.size += 1
+        self._add(child)
+        if P.get("v"):
+            print(
+                child.fixed,
+                outcome.bound and float(outcome.bound / self.point.value),
+                outcome.feasible,
+                time.process_time(),
+            )
+        return child
+
+    def _add(self, node: Node) -> None:
+        bound = node.bound
+        heapq.heappush(self._open, (bound is not None, bound or fmpq(0), -self.size, node))
+        if node.outcome.feasible:
+            starts = map(self._search.locate, _suggestions(node.outcome))
+            if better(self.point, found := self._search.descend_from(starts)) is not self.point:
+                self.point, self._search = found, LocalSearch.around(self.model, found)
+
+
+def _suggestions(outcome: Outcome) -> Iterator[np.ndarray]:
+    """Ẽ[w], and points along the direction in which w varies most, where other optima may lie."""
+    relaxation, moments = outcome.relaxation, outcome.moments
+    table = relaxation.multipliers[0].blocks.table[: relaxation.variables + 1]
+    second = moments[table[:, : relaxation.variables + 1]]
+    mean = second[0, 1:]
+    variances, directions = np.linalg.eigh(second[1:, 1:] - np.outer(mean, mean))
+    reach = math.sqrt(max(variances[-1], 0)) * directions[:, -1]
+    for length in (0, 1, -1, 3, -3):
+        yield relaxation.frame.point(exact(mean + length * reach))
+
+
+def _choose_split(outcome: Outcome) -> tuple[int, int] | None:
+    """The row and bit about which the pseudo-expectation is most undecided, where it matters."""
+    relaxation = outcome.relaxation
+    allowed = relaxation.allowed
+    bits = np.arange(allowed.shape[1]) >> np.arange(allowed.shape[1].bit_length() - 1)[:, None] & 1
+    free = (allowed @ bits.T > 0) & (allowed @ (1 - bits.T) > 0)
+    if not free.any():
+        return None
+    scores = np.zeros(free.shape)
+    if outcome.moments is not None:
+        moments = relaxation.case_moments(outcome.moments)
+        costs = approximate(relaxation.model.objective.rows * relaxation.gain)
+        mass = moments[..., 0]
+        one, zero = mass @ bits.T, mass @ (1 - bits.T)
+        n = costs.shape[2]
+        r2 = np.einsum("icn,in->ic", moments[..., :n], costs[:, 1] - costs[:, 0])
+        T = relaxation.multipliers[0].blocks.table.diagonal()
+        tr2 = moments[..., T[: relaxation.variables + 1]].sum(-1)
+        tr4 = moments[..., T].sum(-1)
+        scores = {
+            0: one * zero,
+            1: one * r2[:, :1],
+            2: r2[:, :1],
+            3: tr2.prod(1)[:, None],
+            4: tr4.prod(1)[:, None],
+            5: r2.prod(1)[:, None],
+            6: one * zero * r2[:, :1],
+            7: one * r2[:, :1] ** 0.5,
+            8: one**2 * r2[:, :1],
+        }[P.get("rule", 1)]
+    row, bit = np.unravel_index(np.where(free, scores, -np.inf).argmax(), free.shape)
+    return int(row), int(bit)

@@ -1,0 +1,1 @@
+"""Block-arrow SDPs: many small rows that meet only in a few shared variables and linking blocks."""

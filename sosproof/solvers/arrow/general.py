@@ -1,0 +1,53 @@
+"""A block-arrow SDP through any general solver, which sees none of its structure."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from sosproof.solvers.arrow.method import Iterate
+from sosproof.solvers.arrow.problem import ArrowSDP
+from sosproof.solvers.sdp import SDP, Cone, triangle
+from sosproof.solvers.solve import solve
+
+# A general solver ends on the boundary of the cone, where rounding fails. So each Gram matrix is
+# asked to exceed a multiple of the identity: first a small one, then, if that will not do, more.
+_MARGINS = (1e-6, 1e-4)
+
+
+def to_sdp(problem: ArrowSDP, margin: float = 0.0) -> SDP:
+    """The Gram matrices less margin·I as x, and the negated moments but for the first as y."""
+    cone = Cone(psd=tuple(b.side for b in problem.blocks for _ in range(b.count)))
+    cells = [
+        matrix[(b.length * np.arange(b.count)[:, None] + b.table[triangle(b.side)]).ravel()]
+        for b, matrix in zip(problem.blocks, problem.matrices, strict=True)
+    ]
+    adjoint = (sparse.diags_array(cone.multiplicity) @ sparse.vstack(cells)).T.tocsr()
+    cost = problem.cost - margin * problem.adjoint(problem.identities())
+    return SDP(cone, adjoint[1:], cost[1:], adjoint[[0]].toarray()[0])
+
+
+def answers(problem: ArrowSDP, solver: str, deadline: float = np.inf) -> Iterator[Iterate]:
+    """The named solver's answer for each margin in turn, for as long as it has one."""
+    for margin in _MARGINS:
+        left = None if deadline == np.inf else deadline - time.monotonic()
+        answer = solve(to_sdp(problem, margin), solver, left)
+        if not answer.solved or answer.y is None:
+            return
+        moments = np.concatenate([[1.0], -answer.y])
+        ends = np.cumsum([blocks.count for blocks in problem.blocks])
+        grams = [
+            np.array(answer.primal.psd[end - len(identity) : end]) + margin * identity
+            for end, identity in zip(ends, problem.identities(), strict=True)
+        ]
+        missed = problem.cost - problem.adjoint(grams)
+        lowest = min(np.linalg.eigvalsh(block).min() for block in problem.apply(moments))
+        yield Iterate(
+            moments,
+            grams,
+            float(problem.cost @ moments),
+            float(missed[0]),
+            max(0.0, -float(lowest)),
+            float(abs(missed[1:]).max(initial=0)),
+        )
