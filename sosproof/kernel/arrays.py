@@ -1,5 +1,6 @@
 """Exact arithmetic on float arrays. A float stands for its exact binary value."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 
 from sosproof.kernel.errors import InputError
 
-_LIMB = 20
-_RUN = 4096  # 4096 · (2²⁰)² = 2⁵², so every partial sum in a product of limbs is an exact float
+LIMB = 20
+RUN = 4096  # 4096 · (2²⁰)² = 2⁵², so every partial sum in a product of limbs is an exact float
 
 
 def floats(values: Any, name: str = "the data") -> np.ndarray:
@@ -45,12 +46,10 @@ def exact_product(a: np.ndarray, b: np.ndarray) -> fmpq_mat:
     total = fmpz_mat(a.shape[1], b.shape[1])
     for s, u in enumerate(reversed(left)):
         for t, v in enumerate(reversed(right)):
-            for start in range(0, len(a), _RUN << 10):  # 2¹⁰ · 2⁵² fits in int64
-                runs = range(start, min(len(a), start + (_RUN << 10)), _RUN)
-                part: Any = sum(
-                    (u[n : n + _RUN].T @ v[n : n + _RUN]).astype(np.int64) for n in runs
-                )
-                total += fmpz_mat(part.tolist()) * (1 << _LIMB * (s + t))
+            for start in range(0, len(a), RUN << 10):  # 2¹⁰ · 2⁵² fits in int64
+                runs = range(start, min(len(a), start + (RUN << 10)), RUN)
+                part: Any = sum((u[n : n + RUN].T @ v[n : n + RUN]).astype(np.int64) for n in runs)
+                total += fmpz_mat(part.tolist()) * (1 << LIMB * (s + t))
     rows = zip(total.tolist(), left_units, strict=True)
     return fmpq_mat([[n * x * y for n, y in zip(row, right_units, strict=True)] for row, x in rows])
 
@@ -60,9 +59,14 @@ def _limbs(a: np.ndarray) -> tuple[list[np.ndarray], list[fmpq]]:
     if a.dtype != np.float64 or not np.isfinite(a).all():
         raise InputError("the data must be finite float64 numbers")
     exponent = np.frexp(np.abs(a).max(axis=0, initial=0))[1]
-    limbs, rest = [], a.copy()
+    cut = list(limbs(a, exponent))
+    return cut, [fmpq(2) ** (int(e) - LIMB * len(cut)) for e in exponent]
+
+
+def limbs(a: np.ndarray, exponent: np.ndarray) -> Iterator[np.ndarray]:
+    """The signed digits of a / 2^exponent in base 2²⁰, until none is left, if |a| < 2^exponent."""
+    rest = a.copy()
     while rest.any():
-        exponent = exponent - _LIMB
-        limbs.append(np.trunc(np.ldexp(rest, -exponent)))
-        rest -= np.ldexp(limbs[-1], exponent)  # the leading bits of `rest`, so this is exact
-    return limbs, [fmpq(2) ** int(e) for e in exponent]
+        exponent = exponent - LIMB
+        yield (limb := np.trunc(np.ldexp(rest, -exponent)))
+        rest -= np.ldexp(limb, exponent)  # the leading bits of `rest`, so this is exact

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import product
+from itertools import chain, product
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -125,7 +125,7 @@ class Data:
 
     def _average(self, columns: tuple[Column, ...]) -> fmpq:
         if len(columns) <= 2:
-            place, moments = self._second_moments
+            place, moments = self.second_moments
             return moments[place[columns[0]], place[columns[1]] if columns[1:] else 0]
         if columns not in self._averages:
             limits.spend(self.size(ROWS) * len(columns) // 4)
@@ -134,12 +134,38 @@ class Data:
         return self._averages[columns]
 
     @cached_property
-    def _second_moments(self) -> tuple[dict[Column, int], fmpq_mat]:
+    def second_moments(self) -> tuple[dict[Column, int], fmpq_mat]:
         """E zzᵀ for z = (1, every column), and the place of each column in z."""
         columns = [(name, at) for name, a in self._rows.items() for at in np.ndindex(a.shape[1:])]
         limits.spend(len(columns) ** 2)
-        total = sum(self.map(_cross_products), fmpq_mat(len(columns) + 1, len(columns) + 1))
+        side = len(columns) + 1
+        total = sum(map(fmpq_mat, self.map(_cross_products)), fmpq_mat(side, side))
         return {column: n for n, column in enumerate(columns, 1)}, total / self.size(ROWS)
+
+
+class Subset(Data):
+    """The rows of `data` that a bitmap marks, lowest bit first. Only their averages can be read."""
+
+    def __init__(self, data: Data, bitmap: bytes) -> None:
+        super().__init__(data.arrays, data.sorts, data.runner)
+        rows, marks = data.size(ROWS), int.from_bytes(bitmap, "little")
+        fits = len(bitmap) == (rows + 7) // 8 and 0 < marks.bit_length() <= rows
+        require(fits, "the bitmap must have one bit for each row, and mark some")
+        self.bitmap, self._sizes[ROWS] = bitmap, marks.bit_count()
+
+    def map(self, job: Callable[[int, Block], T]) -> Iterable[T]:
+        """As for `Data`, on the marked rows of each block that has any."""
+        return chain.from_iterable(super().map(partial(_on_marked, job, self.bitmap)))
+
+    def _position(self, entry: Entry, skip: int = 0) -> tuple[int, ...]:
+        require(skip or entry.name not in self._rows, f"{entry} is one row of a subset")
+        return super()._position(entry, skip)
+
+
+def _on_marked(job: Callable[[int, Block], T], bitmap: bytes, start: int, block: Block) -> list[T]:
+    bits = np.frombuffer(bitmap[start // 8 : (start + BLOCK) // 8], np.uint8)
+    rows = np.flatnonzero(np.unpackbits(bits, bitorder="little"))
+    return [job(start, {name: a[rows] for name, a in block.items()})] if len(rows) else []
 
 
 def _on_block(job: Callable[[int, Block], T], start: int, arrays: Mapping[str, Any]) -> T:
@@ -157,10 +183,15 @@ def _digests(_: int, block: Block) -> dict[str, bytes]:
     return {name: hashlib.sha256(a.data).digest() for name, a in raw.items()}
 
 
-def _cross_products(_: int, block: Block) -> fmpq_mat:
+def table(block: Block) -> np.ndarray:
+    """The row z = (1, every column), for each row of a block."""
     parts = [a.reshape(len(a), -1) for a in block.values()]
-    z = np.hstack([np.ones((len(parts[0]), 1)), *parts])
-    return exact_product(z, z)
+    return np.hstack([np.ones((len(parts[0]), 1)), *parts])
+
+
+def _cross_products(_: int, block: Block) -> list[list[fmpq]]:
+    z = table(block)
+    return exact_product(z, z).tolist()  # a flint matrix cannot be sent between processes
 
 
 def _sum_of_product(columns: Sequence[Column], _: int, block: Block) -> fmpq:

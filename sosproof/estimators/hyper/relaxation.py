@@ -1,0 +1,97 @@
+"""The SDP behind hypercontractivity: the least top eigenvalue among a form's Gram matrices.
+
+Douglas–Rachford splitting alternates between clipping the top of the spectrum and restoring the
+form. Every iterate is a Gram matrix of the form, so stopping early still gives a bound.
+"""
+
+import math
+import time
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sosproof.estimators.hyper.sphere import SphereForm
+from sosproof.kernel.errors import InputError
+from sosproof.progress import track
+
+MAX_STEPS = 1000
+CLIPPED_MASS = 4.0  # of the spectrum in one step, as a multiple of the form's maximum
+OVER_RELAXATION = 1.6
+REVIEW_EVERY = 10  # steps between looks at the dual side
+
+Status = Literal["converged", "time_limit", "stalled"]
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    """attained = p(point) ≤ floor ≤ the SDP's value ≤ λmax(gram), up to rounding."""
+
+    point: np.ndarray
+    attained: float
+    floor: float
+    gram: np.ndarray
+    status: Status
+
+
+def deadline_after(time_limit: float | None) -> float:
+    """When a search that starts now must stop, on the clock of `time.monotonic`."""
+    if time_limit is None:
+        return math.inf
+    if not isinstance(time_limit, Real) or not time_limit >= 0:
+        raise InputError(f"time_limit must be a number of seconds, or None, not {time_limit!r}")
+    return time.monotonic() + time_limit
+
+
+def relax(form: SphereForm, starts: np.ndarray, tol: float, deadline: float) -> Relaxed:
+    """Bring the top eigenvalue within 1 + tol of the SDP's value, or stop at the deadline."""
+    values, points = form.peaks(starts)
+    attained, point = float(values[0]), points[0]
+    floor = attained
+    T = form.matrix.astype(np.float32 if tol >= 2e-3 else np.float64)
+    identity = np.eye(len(T), dtype=T.dtype)
+    uniform = form.symmetrise(identity)  # the moments of the uniform measure, up to a factor
+    # The splitting's state is gram + offset: a Gram matrix of the form plus a symmetric tensor.
+    gram, offset = T + floor * (identity - uniform), np.zeros_like(T)
+    best, level = gram, top_eigenvalue(gram)
+    for step in track(range(1, MAX_STEPS + 1), "bounding the moments"):
+        if level <= (1 + tol) * floor or time.monotonic() >= deadline:
+            break
+        root = _excess(gram + offset, floor)
+        excess = root @ root.T
+        moments = form.symmetrise(excess)
+        gram = gram - OVER_RELAXATION * (excess - moments)
+        offset += OVER_RELAXATION * (moments - offset)
+        if (top := top_eigenvalue(gram)) < level:
+            best, level = gram, top
+        if step % REVIEW_EVERY == 0 and excess.any():
+            values, points = form.peaks(form.unlift(root[:, -16:]))
+            if values[0] > attained:
+                attained, point = float(values[0]), points[0]
+            floor = max(floor, attained, _dual_value(T, moments, uniform))
+    late: Status = "time_limit" if time.monotonic() >= deadline else "stalled"
+    status: Status = "converged" if level <= (1 + tol) * floor else late
+    best = best.astype(float)
+    return Relaxed(point, attained, floor, best + form.matrix - form.symmetrise(best), status)
+
+
+def top_eigenvalue(matrix: np.ndarray, metric: np.ndarray | None = None) -> float:
+    """The least t for which t·metric − matrix is positive semidefinite."""
+    # Asking LAPACK for one eigenvalue by its index can fail when many are equal.
+    return float(eigh(matrix, metric, eigvals_only=True, check_finite=False)[-1])
+
+
+def _excess(matrix: np.ndarray, floor: float) -> np.ndarray:
+    """R such that matrix − RRᵀ is the proximal point of max(λmax, floor)."""
+    values, vectors = eigh(matrix, subset_by_value=(floor, np.inf), check_finite=False)
+    cuts = (np.cumsum(values[::-1]) - CLIPPED_MASS * floor) / np.arange(1, len(values) + 1)
+    cut = float(cuts.max(initial=floor))
+    return vectors[:, values > cut] * np.sqrt(values[values > cut] - cut)
+
+
+def _dual_value(T: np.ndarray, moments: np.ndarray, uniform: np.ndarray) -> float:
+    """The form's value under `moments`, mixed with enough of `uniform` to be a pseudo-expectation."""
+    mixed = moments + max(0, top_eigenvalue(-moments, uniform)) * uniform.astype(float)
+    return float(np.vdot(mixed, T) / np.trace(mixed))
