@@ -1,0 +1,56 @@
+"""Newton polytopes: which monomials a square can hold without outgrowing the target.
+
+Follow the curve xᵢ = aᵢ·t^wᵢ with every aᵢ > 0. If each premise is positive there for large t, no
+summand of a certificate can cancel another, so none grows faster than the target does.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from sosproof.kernel.poly import Monomial, Poly
+
+
+class Newton:
+    """The growth of a target along those directions w in which the premises stay positive."""
+
+    def __init__(
+        self, variables: Sequence[str], support: Sequence[Monomial], premises: Sequence[Poly]
+    ) -> None:
+        self._index = {atom: n for n, atom in enumerate(variables)}
+        self._directions = _directions(len(variables))
+        valid = np.ones(self._directions.shape[1], dtype=bool)
+        for premise in premises:
+            growth = self._growth(list(premise.terms))
+            negative = np.array([c < 0 for c in premise.terms.values()])
+            valid &= ~(growth == growth.max(axis=0))[negative].any(axis=0)
+        self._directions = self._directions[:, valid]
+        self._ceiling = self._growth(support).max(axis=0)
+
+    def pruned(self, basis: Sequence[Monomial], weight: Poly) -> list[Monomial]:
+        """The monomials m for which weight·m² grows no faster than the target."""
+        if not basis:
+            return []
+        room = self._ceiling - self._growth(list(weight.terms)).max(axis=0)
+        fits = (2 * self._growth(basis) <= room).all(axis=1)
+        return [m for m, keep in zip(basis, fits.tolist(), strict=True) if keep]
+
+    def _growth(self, monomials: Sequence[Monomial]) -> np.ndarray:
+        """w·α for each exponent α and direction w."""
+        exponents = np.zeros((len(monomials), len(self._index)))
+        for row, monomial in zip(exponents, monomials, strict=True):
+            for atom in monomial:
+                row[self._index[atom]] += 1
+        return exponents @ self._directions
+
+
+@lru_cache(maxsize=16)
+def _directions(count: int) -> np.ndarray:
+    """Small integer vectors, as columns. The zero-diagonal pruning finds the facets they miss."""
+    if count <= 5:
+        steps = range(-2, 3) if count <= 3 else range(-1, 2)
+        return np.array(list(product(steps, repeat=count)), dtype=float).T
+    axes = np.hstack([np.eye(count), 1 - np.eye(count), np.ones((count, 1))])
+    return np.hstack([axes, -axes])

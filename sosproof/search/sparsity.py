@@ -1,0 +1,54 @@
+"""Correlative and term sparsity: small blocks from the cliques of a chordal graph."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import TypeVar
+
+from sosproof.algebra.rewriting import Rules, times
+from sosproof.kernel.poly import Monomial
+from sosproof.search.identity import Block
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def cliques(nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]]) -> list[list[Node]]:
+    """The maximal cliques of a chordal extension, found by eliminating nodes of least degree."""
+    import networkx as nx
+
+    number = {node: n for n, node in enumerate(nodes)}
+    graph = nx.Graph()
+    graph.add_nodes_from(range(len(nodes)))
+    graph.add_edges_from((number[a], number[b]) for a, b in edges if a != b)
+    found: list[set[int]] = []
+    while graph:
+        node = min(graph.degree, key=lambda pair: pair[1])[0]
+        clique = {node, *graph[node]}
+        graph.add_edges_from(combinations(sorted(graph[node]), 2))
+        graph.remove_node(node)
+        if not any(clique <= earlier for earlier in found):
+            found.append(clique)
+    return [[nodes[n] for n in sorted(clique)] for clique in found]
+
+
+def variable_cliques(variables: Sequence[str], groups: Iterable[Iterable[str]]) -> list[list[str]]:
+    """Sets of variables such that each group lies inside one."""
+    edges = {pair for group in groups for pair in combinations(sorted(set(group)), 2)}
+    return cliques(variables, sorted(edges)) or [[]]
+
+
+def term_blocks(blocks: Sequence[Block], support: Iterable[Monomial], rules: Rules) -> list[Block]:
+    """Keep two monomials together only if their product meets the target or a diagonal term."""
+    met = {n for m in support for n in rules.form(m)}
+    for block in blocks:
+        squares = (times(m + m, t) for m in block.basis for t in block.weight.terms)
+        met.update(n for square in squares for n in rules.form(square))
+    split = []
+    for block in blocks:
+        edges = [
+            (a, b)
+            for a, b in combinations(block.basis, 2)
+            if any(not met.isdisjoint(rules.form(times(a + b, t))) for t in block.weight.terms)
+        ]
+        split += [replace(block, basis=tuple(part)) for part in cliques(block.basis, edges)]
+    return split

@@ -1,0 +1,133 @@
+"""Permutation symmetry: one block and one equation for each orbit, then an average over the group."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import permutations, product
+from math import factorial, prod
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_mat
+
+from sosproof.kernel.poly import Monomial, Poly
+from sosproof.kernel.psd import Square
+from sosproof.search.problem import Known, variables_of
+from sosproof.search.squares import square_of
+
+Permutation: TypeAlias = Mapping[str, str]
+Summand: TypeAlias = tuple[tuple[Known, ...], Square]
+
+_MOST_PERMUTATIONS = 720
+
+
+def moved(monomial: Monomial, permutation: Permutation) -> Monomial:
+    """A monomial with its variables renamed."""
+    return tuple(sorted([permutation.get(atom, atom) for atom in monomial]))
+
+
+class Symmetry:
+    """A group of permutations of the variables, each with the way that it permutes the premises."""
+
+    def __init__(self, elements: list[tuple[Permutation, dict[Known, Known]]]) -> None:
+        self.elements = elements
+        self._orbits: dict[Monomial, Monomial] = {}
+
+    @staticmethod
+    def of(target: Poly, known: Sequence[Known]) -> "Symmetry | None":
+        """Permutations that fix the target and the set of relations, if there are any but 1."""
+        by_relation = {(k.poly, k.op): k for k in known}
+        elements = []
+        for permutation in _candidates(target, known):
+            if any(target.terms.get(moved(m, permutation)) != c for m, c in target.terms.items()):
+                continue
+            images = {}
+            for k in known:
+                poly = Poly({moved(m, permutation): c for m, c in k.poly.terms.items()})
+                if (poly, k.op) in by_relation:
+                    images[k] = by_relation[poly, k.op]
+            if len(images) == len(known):
+                elements.append((permutation, images))
+        return Symmetry(elements) if len(elements) > 1 else None
+
+    def representative(self, monomial: Monomial) -> Monomial:
+        """The same monomial for every member of an orbit."""
+        if monomial not in self._orbits:
+            orbit = (moved(monomial, permutation) for permutation, _ in self.elements)
+            self._orbits.update(dict.fromkeys(orbit, monomial))
+        return self._orbits[monomial]
+
+    def folded(self, terms: Mapping[Monomial, fmpq]) -> dict[Monomial, fmpq]:
+        """The sum of the coefficients in each orbit."""
+        total: dict[Monomial, fmpq] = {}
+        for monomial, c in terms.items():
+            m = self.representative(monomial)
+            total[m] = total[m] + c if m in total else c
+        return {m: c for m, c in total.items() if c}
+
+    def distinct(self, products: Sequence[tuple[Known, ...]]) -> list[tuple[Known, ...]]:
+        """One product of premises from each orbit."""
+        seen: set[frozenset[Known]] = set()
+        kept = []
+        for factors in products:
+            if frozenset(factors) not in seen:
+                kept.append(factors)
+                seen.update(frozenset(map(images.get, factors)) for _, images in self.elements)  # type: ignore[arg-type]
+        return kept
+
+    def average(self, summands: Sequence[Summand]) -> list[Summand]:
+        """The mean of the images of the summands, with one square for each product of premises."""
+        averaged: list[Summand] = []
+        for factors, square in summands:
+            cosets: dict[frozenset[Known], list[tuple[Permutation, dict[Known, Known]]]] = {}
+            for element in self.elements:
+                cosets.setdefault(frozenset(element[1][k] for k in factors), []).append(element)
+            stabiliser = [permutation for permutation, _ in cosets[frozenset(factors)]]
+            mean = _summed(square, stabiliser, len(self.elements))
+            for (permutation, images), *_ in cosets.values():
+                basis = tuple(
+                    Poly({moved(m, permutation): c for m, c in z.terms.items()}) for z in mean.basis
+                )
+                image = Square(basis, mean.gram, mean.factor)
+                averaged.append((tuple(images[k] for k in factors), image))
+        return averaged
+
+
+def _summed(square: Square, group: Sequence[Permutation], divisor: int) -> Square:
+    """The sum of a square's images over `divisor`, in an echelon basis of the span of theirs."""
+    monomials = sorted({moved(m, g) for z in square.basis for m in z.terms for g in group})
+    place = {m: n for n, m in enumerate(monomials)}
+    changes = []
+    for permutation in group:
+        change = fmpq_mat(len(square.basis), len(monomials))
+        for row, z in enumerate(square.basis):
+            for m, c in z.terms.items():
+                change[row, place[moved(m, permutation)]] = c
+        changes.append(change)
+    grams = [change.transpose() * square.gram * change for change in changes]
+    total = sum(grams[1:], grams[0])
+    # With R the echelon form of T and P its pivots, T = Rᵀ·T[P, P]·R.
+    echelon, rank = total.rref()
+    rows = echelon.tolist()[:rank]
+    pivots = [next(n for n, c in enumerate(row) if c) for row in rows]
+    gram = fmpq_mat([[total[i, j] / divisor for j in pivots] for i in pivots])
+    basis = [Poly(dict(zip(monomials, row, strict=True))) for row in rows]
+    return square_of(basis, gram) or Square(tuple(basis), gram)
+
+
+def _candidates(target: Poly, known: Sequence[Known]) -> list[Permutation]:
+    """A group that permutes variables which look alike: all such permutations, if they are few."""
+    variables = variables_of([target, *(k.poly for k in known)])
+    roles: dict[str, Counter[object]] = {atom: Counter() for atom in variables}
+    for monomial, c in target.terms.items():
+        for atom, power in Counter(monomial).items():
+            roles[atom][power, len(monomial), c.p, c.q] += 1
+    alike: dict[object, list[str]] = {}
+    for atom in variables:
+        alike.setdefault(frozenset(roles[atom].items()), []).append(atom)
+    classes = list(alike.values())
+    while prod(factorial(len(members)) for members in classes) > _MOST_PERMUTATIONS:
+        max(classes, key=len).pop()
+    members = [atom for group in classes for atom in group]
+    return [
+        dict(zip(members, (atom for group in images for atom in group), strict=True))
+        for images in product(*map(permutations, classes))
+    ]
