@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_array, column_or_1d
 
@@ -41,6 +42,13 @@ class SemirandomPCR(RegressorMixin, LowRankEstimator):
         diagnostics_: What is undetermined, and the quantities in the recovery theorem.
         completion_: The SDP's result, which can `certify`, when `refit` is False; else None.
     """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        assert tags.regressor_tags is not None
+        # On data of full rank, a fixed truncation or the SDP's shrinkage loses the signal.
+        tags.regressor_tags.poor_score = self.rank is not None or not self.refit
+        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on the rows that have at least one observed entry."""

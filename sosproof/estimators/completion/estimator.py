@@ -11,12 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sosproof.clock import deadline_after
 from sosproof.estimators.completion.diagnostics import listed, report, too_thin
 from sosproof.estimators.completion.factors import fit_factors
 from sosproof.estimators.completion.graph import Blocks
 from sosproof.estimators.completion.model import FactorModel
 from sosproof.estimators.completion.observations import Observations
-from sosproof.estimators.completion.options import check_level, check_tol, deadline_after
+from sosproof.estimators.completion.options import check_level, check_tol
 from sosproof.estimators.completion.program import require_observations, solve
 from sosproof.estimators.completion.results import Completion, Refit, require_room
 from sosproof.kernel.errors import InputError
@@ -51,7 +52,7 @@ class LowRankEstimator(BaseEstimator):
         if not reset:
             check_is_fitted(self, "diagnostics_")
         if np.ma.isMaskedArray(X):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         elif sparse.issparse(X) and X.format not in ("coo", "csr", "csc"):
             X = X.tocoo()
         try:
@@ -98,7 +99,7 @@ class LowRankEstimator(BaseEstimator):
         return model.rank + model.has_offsets
 
     def _fill(self, seen: Observations) -> np.ndarray:
-        """The rows with their gaps filled, block by block, since blocks say nothing of each other."""
+        """The rows with their gaps filled. Each block is filled from its own entries."""
         require_room(seen.shape)
         model, block_of, count = self._model, self._blocks.columns, self._blocks.count
         known = seen.where(block_of[seen.columns] >= 0)

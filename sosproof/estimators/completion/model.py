@@ -10,7 +10,8 @@ from sosproof.estimators.completion.lowrank import LowRank
 from sosproof.estimators.completion.observations import Observations
 
 LEAST_NOISE = 1e-12  # of a column's variance: keeps the normal equations solvable
-_BATCH = 1 << 22  # numbers in one batch of small normal equations
+_FEW = 12  # a column with fewer entries cannot be trusted to show its own scale
+BATCH = 1 << 22  # numbers in one batch of small normal equations
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,9 @@ class Units:
         moved /= np.where(peak > 0, peak, 1)[seen.columns]  # so that squares stay in range
         mean = seen.column_sums(moved) / counts
         scale = peak * np.sqrt(seen.column_sums((moved - mean[seen.columns]) ** 2) / counts)
-        if shared and scale.any():
-            scale = np.where(scale > 0, np.mean(scale[scale > 0]), 0)
+        if scale.any():
+            scale = _steadied(scale, seen.column_counts, seen.shape[0])
+            scale = np.where(scale > 0, np.mean(scale[scale > 0]), 0) if shared else scale
         return cls(entry + peak * mean, scale)
 
     @property
@@ -64,7 +66,7 @@ class Columns:
         (m, n), r = mask.shape, self.rank
         weighted = (self.second[:, :r] / self.noise[:, None, None]).reshape(n, r * (r + 1))
         pull = values @ (self.mean[:, :r] / self.noise[:, None])
-        step = max(n, _BATCH // (r + 1) ** 2)
+        step = max(n, BATCH // (r + 1) ** 2)
         for top in range(0, m, step):
             block = mask if step >= m else mask[top : top + step]
             normal = (block @ weighted).reshape(block.shape[0], r, r + 1)
@@ -125,6 +127,20 @@ class FactorModel:
         whole = np.zeros(self.units.scale.shape + standard.shape[1:])
         whole[self.units.varying] = standard
         return (whole.T * self.units.scale).T
+
+
+def _steadied(scale: np.ndarray, counts: np.ndarray, rows: int) -> np.ndarray:
+    """Move a scale that rests on few entries toward the others, as far as those are alike."""
+    known = scale > 0
+    freedom = np.maximum(counts - 1, 1e-9)
+    # The log of a deviation from d degrees of freedom is about 1/d low, with variance 1/(2d − 1).
+    logs = np.log(np.where(known, scale, 1)) + 1 / np.maximum(freedom, 1)
+    doubt = 1 / np.maximum(2 * freedom - 1, 1e-9)
+    usual = np.mean(logs[known])
+    spread = max(np.mean((logs - usual)[known] ** 2 - doubt[known]), 0.1)
+    steadied = np.exp(usual + known * (logs - usual) * spread / (spread + doubt))
+    few = (counts > 0) & (counts < min(_FEW, rows)) & (known | (counts <= 2))
+    return np.where(few, steadied, scale)
 
 
 def gaussians(precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -81,6 +81,7 @@ class _Lagrangian:
         self.dual = np.zeros(len(seen))
         self.inner_delta = delta  # a little under δ, so that late iterates need no repair
         self.active = np.ones(len(seen))  # how much each entry's constraint adds to the Hessian
+        self.overshoot = 1.0  # ‖Y‖₂ − 1, as last estimated
         self.dtype: type = np.float64
 
     def solve(self, deadline: float) -> Solution:
@@ -132,7 +133,7 @@ class _Lagrangian:
             pull = seen.spread(multipliers(factors))
             return point - np.concatenate([pull @ factors[m:], pull.T @ factors[:m]]).ravel()
 
-        factors = np.concatenate(self.iterate.balanced(), dtype=dtype)
+        factors: np.ndarray = np.concatenate(self.iterate.balanced(), dtype=dtype)
         weights, squares = seen.spread(self.active.astype(dtype)), factors * factors
         curvature = 0.3 + self.penalty * np.concatenate(
             [weights @ squares[m:], weights.T @ squares[:m]]
@@ -150,9 +151,10 @@ class _Lagrangian:
         held, multipliers = self.iterate, self.seen.spread(self.dual.astype(self.dtype))
         image = (multipliers @ held.right.astype(self.dtype)).astype(float)
         norm = float(np.sqrt(np.linalg.eigvalsh(image.T @ image)[-1]))
-        wanted = live * 3 // 2 + 4 if live >= held.rank - 1 else min(held.rank, live * 11 // 10 + 4)
+        wanted = live + 4 + int(live * min(0.5, max(0.1, 3 * self.overshoot)))
+        wanted = wanted if live >= held.rank - 1 else min(held.rank, wanted)
         # Near zero the factors' gradient vanishes, so faint columns take a step in Z instead.
-        push = np.clip(5 * (np.vecdot(held.left, image, axis=0) - 1), -0.03, 0.03) * unit
+        push = np.clip(5 * (np.vecdot(held.left.T, image.T) - 1), -0.03, 0.03) * unit
         values = held.values + np.where(held.values < 0.05 * unit, push, 0)
         held = LowRank(held.left, np.maximum(values, negligible / 10), held.right).truncated(wanted)
         if (more := min(wanted, *self.seen.shape) - held.rank) > 0:
@@ -164,7 +166,7 @@ class _Lagrangian:
                 np.concatenate([held.values, seeds]),
                 np.hstack([held.right, new.right]),
             )
-        self.iterate = held
+        self.iterate, self.overshoot = held, norm - 1
         return norm or 1.0
 
     def _adapt_penalty(self, primal_error: float, dual_error: float, upper: float) -> None:

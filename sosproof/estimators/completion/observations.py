@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from scipy import sparse
 from sosproof.kernel.completion import observed_entries
 
 # Above these shares of observed entries, BLAS on the whole matrix beats visiting the entries.
-_DENSE_SPREAD, _DENSE_SAMPLE = 0.08, 0.008
+_DENSE_SPREAD, _DENSE_SAMPLE, _ROW_SAMPLE = 0.08, 0.008, 0.035
+_ROW_WORK = 4000  # products in a row that repay a step of a Python loop
 _BLOCK = 1 << 19  # numbers in a temporary that should stay in cache
 
 
@@ -71,7 +73,11 @@ class Observations:
     def sample(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The observed entries of `left @ right.T`, which is never formed whole."""
         (m, n), out = self.shape, np.empty(len(self), left.dtype)
-        if self.density > _DENSE_SAMPLE:
+        work = len(self) * left.shape[1]
+        if self.density < _ROW_SAMPLE and work > _ROW_WORK * m:
+            for row, (start, stop) in zip(left, pairwise(self._starts.tolist()), strict=True):
+                np.dot(right.take(self.columns[start:stop], axis=0), row, out=out[start:stop])
+        elif self.density > _DENSE_SAMPLE:
             step = max(32, _BLOCK // n)
             for top in range(0, m, step):
                 part = slice(self._starts[top], self._starts[min(top + step, m)])

@@ -1,24 +1,12 @@
 """Checks of the options that completion and its estimators share."""
 
-import time
 from fractions import Fraction
 from numbers import Integral, Real
-
-import numpy as np
 
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import rational
 
 LEAST_TOL = 1e-12
-
-
-def deadline_after(time_limit: float | None) -> float:
-    """The value of `time.monotonic()` at which to stop."""
-    if time_limit is None:
-        return np.inf
-    if not (isinstance(time_limit, Real) and time_limit > 0):
-        raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
-    return time.monotonic() + float(time_limit)
 
 
 def check_rank(rank: int | None, shape: tuple[int, int]) -> int | None:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from sosproof.clock import deadline_after
 from sosproof.estimators.completion.diagnostics import report, unrecoverable
 from sosproof.estimators.completion.factors import fit_factors
 from sosproof.estimators.completion.graph import Blocks
 from sosproof.estimators.completion.nuclear import minimize_nuclear_norm
 from sosproof.estimators.completion.observations import Observations
-from sosproof.estimators.completion.options import check_level, check_tol, deadline_after
+from sosproof.estimators.completion.options import check_level, check_tol
 from sosproof.estimators.completion.results import Completion
 from sosproof.kernel.errors import InputError
 
@@ -55,7 +56,9 @@ def solve(
     """`complete`, on checked options."""
     require_observations(seen)
     if delta is None:
-        delta = Fraction(f"{fit_factors(seen, deadline=deadline).typical_sigma:.2g}")
+        # With no component found there is no telling noise from signal, so keep the entries.
+        pilot = fit_factors(seen, deadline=deadline)
+        delta = Fraction(f"{pilot.typical_sigma:.2g}" if pilot.rank else 0)
     found = minimize_nuclear_norm(seen, float(delta), tol, deadline)
     return Completion(seen, Blocks.of(seen), found, delta, tol, names)
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosproof.clock import deadline_after
 from sosproof.estimators.completion.diagnostics import Diagnostics, diagnose, report, unrecoverable
 from sosproof.estimators.completion.factors import fit_factors
 from sosproof.estimators.completion.graph import Blocks
 from sosproof.estimators.completion.model import FactorModel
 from sosproof.estimators.completion.nuclear import Solution
 from sosproof.estimators.completion.observations import Observations
-from sosproof.estimators.completion.options import check_rank, deadline_after
+from sosproof.estimators.completion.options import check_rank
 from sosproof.kernel import limits
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Refit(_Factored):
 
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """`left` and `right`, with the estimate `left @ right.T`. Their last columns add offsets."""
+        """`left` and `right`, for the estimate `left @ right.T`. The last columns add offsets."""
         left = np.column_stack([self.model.scores(self.seen), np.ones(self.shape[0])])
         return left, np.column_stack([self.model.loadings, self.model.offsets])
 
