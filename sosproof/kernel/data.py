@@ -162,9 +162,14 @@ class Subset(Data):
         return super()._position(entry, skip)
 
 
-def _on_marked(job: Callable[[int, Block], T], bitmap: bytes, start: int, block: Block) -> list[T]:
+def marked_rows(bitmap: bytes, start: int) -> np.ndarray:
+    """The places of the marked rows within the block that begins at row `start`."""
     bits = np.frombuffer(bitmap[start // 8 : (start + BLOCK) // 8], np.uint8)
-    rows = np.flatnonzero(np.unpackbits(bits, bitorder="little"))
+    return np.flatnonzero(np.unpackbits(bits, bitorder="little"))
+
+
+def _on_marked(job: Callable[[int, Block], T], bitmap: bytes, start: int, block: Block) -> list[T]:
+    rows = marked_rows(bitmap, start)
     return [job(start, {name: a[rows] for name, a in block.items()})] if len(rows) else []
 
 

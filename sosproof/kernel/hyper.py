@@ -104,7 +104,7 @@ def matrix(rows: tuple[tuple[Fraction, ...], ...]) -> fmpq_mat:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A whitening W, and L with powers(u) + 2^shift·|L m(u)|² ≈ level·|u|^2k. Any values are sound."""
+    """A whitening, and L with powers(u) + 2^shift·|Lᵀm(u)|² ≈ level·|u|^2k. Any L is sound."""
 
     whitening: tuple[tuple[Fraction, ...], ...]
     level: Fraction
@@ -153,7 +153,7 @@ class MomentBound(Step):
 
 @dataclass(frozen=True, eq=False)
 class Hypercontractivity(Content):
-    """Bounds on the least κ with E⟨v,x⟩^2k ≤ κ·(E⟨v,x⟩²)^k for all v. `direction` shows the lower."""
+    """Bounds on the least κ with E⟨v,x⟩^2k ≤ κ·(E⟨v,x⟩²)^k for all v. `direction` is a bad v."""
 
     data: Dataset
     order: int

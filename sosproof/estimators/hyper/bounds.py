@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sosproof.blocks import is_dask, runner_for
+from sosproof.clock import deadline_after
 from sosproof.estimators.hyper.evidence import MAX_RANK, Found, moment_bound
-from sosproof.estimators.hyper.relaxation import deadline_after
 from sosproof.estimators.hyper.whitening import log2
 from sosproof.kernel import hyper as kernel
 from sosproof.kernel.arrays import floats

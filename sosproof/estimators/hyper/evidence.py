@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import partial
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 
 from sosproof.estimators.hyper.relaxation import Status, relax, top_eigenvalue
 from sosproof.estimators.hyper.sphere import SphereForm

@@ -4,17 +4,14 @@ Douglas–Rachford splitting alternates between clipping the top of the spectrum
 form. Every iterate is a Gram matrix of the form, so stopping early still gives a bound.
 """
 
-import math
 import time
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 import numpy as np
 from scipy.linalg import eigh
 
 from sosproof.estimators.hyper.sphere import SphereForm
-from sosproof.kernel.errors import InputError
 from sosproof.progress import track
 
 MAX_STEPS = 1000
@@ -34,15 +31,6 @@ class Relaxed:
     floor: float
     gram: np.ndarray
     status: Status
-
-
-def deadline_after(time_limit: float | None) -> float:
-    """When a search that starts now must stop, on the clock of `time.monotonic`."""
-    if time_limit is None:
-        return math.inf
-    if not isinstance(time_limit, Real) or not time_limit >= 0:
-        raise InputError(f"time_limit must be a number of seconds, or None, not {time_limit!r}")
-    return time.monotonic() + time_limit
 
 
 def relax(form: SphereForm, starts: np.ndarray, tol: float, deadline: float) -> Relaxed:
@@ -92,6 +80,6 @@ def _excess(matrix: np.ndarray, floor: float) -> np.ndarray:
 
 
 def _dual_value(T: np.ndarray, moments: np.ndarray, uniform: np.ndarray) -> float:
-    """The form's value under `moments`, mixed with enough of `uniform` to be a pseudo-expectation."""
+    """The form's value under `moments`, plus enough of `uniform` to be a pseudo-expectation."""
     mixed = moments + max(0, top_eigenvalue(-moments, uniform)) * uniform.astype(float)
     return float(np.vdot(mixed, T) / np.trace(mixed))
