@@ -1,0 +1,140 @@
+"""The search for a point at which the hypotheses hold and a claim fails."""
+
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+
+from sosproof.kernel.errors import InvalidCertificate
+from sosproof.kernel.numbers import fraction
+from sosproof.kernel.poly import Poly
+from sosproof.kernel.statement import SIGNS, Hypothesis, Relation, Statement
+from sosproof.kernel.witness import Witness
+from sosproof.search.descent import Landscape, distinct, random_starts
+from sosproof.search.snap import TOLERANCES, Point, Snapper
+
+_EFFORT = 3.0  # forecast seconds, in all
+_SMALL = np.array([0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 10, -10, 0.25])
+_SPREADS = (1.0, 2.0, 0.5, 5.0, 1.0, 12.0)
+
+
+def counterexamples(
+    statement: Statement, deadline: float, hints: list[dict[str, float]]
+) -> Generator[float, None, dict[str, Fraction] | None]:
+    """Return an exact counterexample, or None. Before each piece of work, yield its forecast time.
+
+    `hints` are points to start from; the caller may add to them between pieces.
+    """
+    yield 5e-4
+    hunts = [_Hunt(statement, *way) for claim in statement.claims for way in _ways_to_fail(claim)]
+    for hunt in hunts:
+        if (point := hunt.among_small_points(deadline)) is not None:
+            return point
+    spent, hints_used = 0.0, 0
+    for seed in count():
+        for hunt in hunts:
+            size = hunt.batch_size(seed)
+            spent += (seconds := hunt.landscape.seconds(size))
+            if not hunt.landscape.free or (seed and spent > _EFFORT):
+                return None
+            yield seconds
+            if time.monotonic() > deadline:
+                return None
+            if (point := hunt.by_descent(size, seed, hints[hints_used:], deadline)) is not None:
+                return point
+        hints_used = len(hints)
+    return None
+
+
+def _ways_to_fail(claim: Relation) -> Iterator[tuple[Poly, tuple[Hypothesis, ...], bool]]:
+    """What to minimise, under which further hypotheses, and whether reaching 0 is enough."""
+    if claim.op in (">=", ">", "=="):
+        yield claim.poly, (), claim.op == ">"
+    if claim.op == "==":
+        yield -claim.poly, (), False
+    if claim.op in (">", "!="):
+        yield Poly(), (Hypothesis(Relation(claim.poly, "==")),), True
+
+
+class _Hunt:
+    """One way for the statement to fail."""
+
+    def __init__(
+        self, statement: Statement, objective: Poly, extra: tuple[Hypothesis, ...], weak: bool
+    ) -> None:
+        self.statement, self.weak = statement, weak
+        self.setting = replace(statement, hypotheses=statement.hypotheses + extra)
+        self.landscape = Landscape(self.setting, objective, projective=True)
+        self.snapper = Snapper(self.landscape)
+
+    def batch_size(self, seed: int) -> int:
+        """More starts each round, while a round stays short."""
+        size = min(12 << seed, 400)
+        while size > 1 and self.landscape.seconds(size) > 0.25:
+            size //= 2
+        return size
+
+    def among_small_points(self, deadline: float) -> dict[str, Fraction] | None:
+        """Try small integers and halves, as they are."""
+        landscape = self.landscape
+        with np.errstate(all="ignore"):
+            points = landscape.completed(_small_points(len(landscape.free)))
+            points = points[self._promising(points)]
+            if not len(points):
+                return None
+            values, sizes = landscape.constraints.with_magnitudes(points)
+        met = np.where(landscape.equal, np.abs(values), -values) <= 1e-12 * sizes
+        own = met[:, :-1] if landscape.projective else met  # the last one is the sphere
+        for values in points[own.all(axis=1)][:8]:
+            point = dict(zip(landscape.free, map(Fraction, values.tolist()), strict=False))
+            if time.monotonic() < deadline and self._refutes(point):
+                return point
+        return None
+
+    def by_descent(
+        self, size: int, seed: int, hints: list[dict[str, float]], deadline: float
+    ) -> dict[str, Fraction] | None:
+        """Descend from the hints and from random points, and round what comes out below zero."""
+        landscape = self.landscape
+        starts = random_starts(landscape, size, seed, _SPREADS[seed % len(_SPREADS)])
+        if hints:
+            given = np.array([[hint.get(v, 0.0) for v in landscape.variables] for hint in hints])
+            starts = np.vstack([given, given + 1e-2 * starts[0], starts])
+        steps, far = (
+            (25, 10.0 ** (1 + 3 * seed)) if seed < 4 else (50, 1e15)
+        )  # small ones read better
+        points = landscape.descend(starts, deadline, steps, enough=0.0, far=far)
+        with np.errstate(all="ignore"):
+            points = points[self._promising(points, 1e-9)]
+        for point in distinct(points[:40], 1e-3)[:3]:
+            for exact in self.snapper.near(point, (*TOLERANCES, 1e-15)):
+                if self._refutes(exact):
+                    return {name: fraction(value) for name, value in exact.items()}
+                if time.monotonic() > deadline:
+                    return None
+        return None
+
+    def _promising(self, points: np.ndarray, slack: float = 1e-13) -> np.ndarray:
+        values, sizes = (part[:, 0] for part in self.landscape.cost.with_magnitudes(points))
+        return values <= slack * sizes if self.weak else values < -1e-15 * sizes
+
+    def _refutes(self, point: Point) -> bool:
+        try:
+            witness = Witness(self.statement, point)
+        except InvalidCertificate:
+            return False
+        return any(witness.signs(c.poly).isdisjoint(SIGNS[c.op]) for c in self.statement.claims)
+
+
+@lru_cache(maxsize=32)
+def _small_points(width: int) -> np.ndarray:
+    """Constant points and a seeded sample of the grid, simplest first."""
+    rng, rows = np.random.default_rng(0), max(min(100, 20_000 // (width + 1)), 1)
+    choices = [np.repeat(np.arange(len(_SMALL))[:, None], width, axis=1)]
+    choices += [rng.integers(top, size=(rows, width)) for top in (2, 3, 5, len(_SMALL))]
+    grid = np.unique(np.vstack(choices), axis=0)
+    return _SMALL[grid[np.argsort(grid.sum(axis=1), kind="stable")]]
