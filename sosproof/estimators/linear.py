@@ -1,5 +1,7 @@
 """Weighted least squares, many fits at a time, in coordinates that wild rows cannot spoil."""
 
+from functools import cached_property
+
 import numpy as np
 
 _MAX_PAIR_PRODUCTS = 4_000_000
@@ -26,10 +28,13 @@ def balancing_map(A: np.ndarray) -> np.ndarray:
     for _ in range(4):
         size = np.abs(Z).max(axis=1)
         typical = np.median(size[size > 0]) if size.any() else 1.0
-        R = np.linalg.qr(Z / np.maximum(size / (4 * typical), 1)[:, None], mode="r")
+        excess = np.maximum(size / (4 * typical), 1)
+        R = np.linalg.qr(Z / excess[:, None], mode="r")
         _, singular, Vt = np.linalg.svd(R / np.sqrt(len(A)))
         step = Vt.T / np.where(singular > 1e-14 * singular[0], singular, 1.0)
         T, Z = T @ step, Z @ step
+        if excess.max() < 10:
+            break
     return T
 
 
@@ -46,19 +51,21 @@ class WeightedFits:
     def __init__(self, A: np.ndarray) -> None:
         self.A = A
         self.At = np.ascontiguousarray(A.T)
-        rows, columns = A.shape
-        i, j = np.triu_indices(columns)
-        self._pairs = self.At[i] * self.At[j] if rows * len(i) <= _MAX_PAIR_PRODUCTS else None
-        self._unpack = np.empty((columns, columns), dtype=np.intp)
-        self._unpack[i, j] = self._unpack[j, i] = np.arange(len(i))
+
+    @cached_property
+    def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The products of all pairs of columns, and where each entry of a Gram matrix is among them."""
+        i, j = np.triu_indices(len(self.At))
+        position = np.empty((len(self.At),) * 2, dtype=np.intp)
+        position[i, j] = position[j, i] = np.arange(len(i))
+        return self.At[i] * self.At[j], position
 
     def grams(self, weights: np.ndarray) -> np.ndarray:
         """Aᵀ diag(w) A for each row w, kept invertible."""
-        if self._pairs is None:
-            grams = np.array([(self.At * w) @ self.A for w in weights])
-        else:
-            grams = (weights @ self._pairs.T)[:, self._unpack]
-        return with_ridge(grams)
+        if len(weights) == 1 or self.A.size * len(self.At) > 2 * _MAX_PAIR_PRODUCTS:
+            return with_ridge(np.array([(self.At * w) @ self.A for w in weights]))
+        products, position = self._pairs
+        return with_ridge((weights @ products.T)[:, position])
 
     def solve(self, weights: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """For each row w of `weights`, the b that minimises Σ wᵢ (targetᵢ − Aᵢ·b)²."""

@@ -10,16 +10,19 @@ Residuals here are in units of a rough scale, which need only be right within a 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from sosproof.estimators.linear import robust_scale
 
+SIGNIFICANT = 4.0  # standard deviations of a test's statistic
 _STEP = 0.1
 _GRID = _STEP * np.arange(-70, 71)
 _BANDWIDTH = 0.25
+_VARIANCE = 1 / (2 * np.sqrt(np.pi) * _BANDWIDTH)  # of the smoothed density, over its mean
 _POWER = 6  # the minimum over the grid is softened to a power mean of exponent −6
-_CONSENSUS = 5
+_CONSENSUS = 5  # a slice scores size·purity⁵, which favours models that fit most slices wholly
 _SHIFT_STEP = 0.05
 _SHIFTS = _SHIFT_STEP * np.arange(-60, 61)
 _SIGMAS = np.geomspace(0.45, 1.7, 16)
@@ -30,8 +33,17 @@ def _gaussian(x: np.ndarray, sigma: np.ndarray | float) -> np.ndarray:
 
 
 _SMOOTH = _gaussian(_GRID[:, None] - _GRID, _BANDWIDTH)
-_CURVES = _gaussian(_GRID[:, None, None] - _SHIFTS[:, None], np.hypot(_SIGMAS, _BANDWIDTH))
-_POWERS = _STEP * _CURVES.reshape(len(_GRID), -1) ** (_POWER + 1)
+
+
+def _curve_powers(shifts: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """The Gaussians' part of the power mean, a column for each. Every other grid point will do."""
+    curves = _gaussian(_GRID[::2, None, None] - shifts[:, None], np.hypot(sigmas, _BANDWIDTH))
+    return 2 * _STEP * curves.reshape(len(curves), -1) ** (_POWER + 1)
+
+
+@cache
+def _powers_within(reach: float) -> np.ndarray:
+    return _curve_powers(_SHIFTS[np.abs(_SHIFTS) <= reach], _SIGMAS)
 
 
 def slice_count(rows: int) -> int:
@@ -80,34 +92,49 @@ def cell(u: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Line:
-    """The model u = intercept + slope·t + sigma·noise, and the rows that it explains."""
+    """The model u = intercept + slope·t + sigma·noise."""
 
     intercept: float
     slope: float
     sigma: float
-    score: float
 
 
-def _masses(density: np.ndarray, powers: np.ndarray) -> np.ndarray:
+def _purities(density: np.ndarray, sizes: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """The envelope's share of each slice: the soft minimum of density/curve, over the size."""
     # The 2 keeps chance gaps in a thin tail from deciding the minimum.
-    return ((density + 2) ** -_POWER @ powers) ** (-1 / _POWER)
+    means = (sizes / (density[:, ::2] + 2)) ** _POWER @ powers
+    return np.clip(means, 1, 1e30).astype(np.float32) ** np.float32(-1 / _POWER)
 
 
-def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray | None = None) -> Line:
-    """The nearby line that explains most rows, by trying all on a grid."""
+def pooled_purities(U: np.ndarray) -> np.ndarray:
+    """For each row of residuals, the share under its envelope, without regard to x."""
+    cells = cell(U) + len(_GRID) * np.arange(len(U))[:, None]
+    counts = np.bincount(cells.ravel(), minlength=len(U) * len(_GRID)).reshape(len(U), -1)
+    return _purities(counts @ _SMOOTH, np.full((1, 1), U.shape[1]), _powers_within(0.6)).max(axis=1)
+
+
+def explained(slices: Slices, u: np.ndarray) -> float:
+    """The rows under the envelopes of all slices, at the best common shift and sigma."""
+    counts = slices.counts(u)
+    sizes = counts.sum(axis=1, keepdims=True) + 1
+    return float(np.max(sizes.T @ _purities(counts @ _SMOOTH, sizes, _powers_within(0.32))))
+
+
+def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray) -> Line:
+    """The nearby line that fits most slices wholly, by trying all on a grid."""
     counts = slices.counts(u, weights)
     sizes = counts.sum(axis=1, keepdims=True) + 1
-    masses = _masses(counts @ _SMOOTH, _POWERS)
-    masses = (sizes * np.minimum(masses / sizes, 1) ** _CONSENSUS).astype(np.float32)
+    purities = _purities(counts @ _SMOOTH, sizes, _powers_within(np.inf))
+    masses = sizes.astype(np.float32) * purities**_CONSENSUS
     masses = masses.reshape(-1, len(_SHIFTS), len(_SIGMAS))
     masses[:, [0, -1]] = 0
     intercepts = _SHIFT_STEP * np.arange(-16, 17)
-    slopes = 0.03 * np.arange(-27, 28) if len(masses) > 1 else np.zeros(1)
+    slopes = 0.3 * np.sinh(np.linspace(-2.1, 2.1, 55)) if len(masses) > 1 else np.zeros(1)
     shifts = intercepts[:, None] + slices.middles[:, None, None] * slopes
     at = np.rint((np.clip(shifts, _SHIFTS[0], _SHIFTS[-1]) - _SHIFTS[0]) / _SHIFT_STEP).astype(int)
     total = sum(table.take(where, axis=0) for table, where in zip(masses, at, strict=True))
     i, j, k = np.unravel_index(total.argmax(), total.shape)
-    return Line(intercepts[i], slopes[j], _SIGMAS[k], float(total[i, j, k]))
+    return Line(intercepts[i], slopes[j], _SIGMAS[k])
 
 
 def clean_shares(
@@ -117,9 +144,12 @@ def clean_shares(
     counts = slices.counts(u, weights)
     density = counts @ _SMOOTH
     curve = _gaussian(_GRID, np.hypot(sigma, _BANDWIDTH))
-    expected = _masses(density, _STEP * curve ** (_POWER + 1))[:, None] * curve
+    sizes = counts.sum(axis=1, keepdims=True) + 1
+    expected = (
+        sizes * _purities(density, sizes, _curve_powers(np.zeros(1), np.array([sigma]))) * curve
+    )
     # An excess within sampling error is left alone, so that clean rows keep their full weight.
-    excess = (density - expected) / np.sqrt(1.13 * expected + 0.01)
+    excess = (density - expected) / np.sqrt(_VARIANCE * expected + 0.01)
     shares = 1 - np.clip((excess - 2.5) / 2, 0, 1) * (1 - expected / (density + 1e-9))
     shares[:, np.abs(_GRID) > 4 * sigma] = 0
     # What is left of a slice that was mostly outliers is not to be trusted either.
@@ -147,3 +177,11 @@ def asymmetry(slices: Slices, u: np.ndarray) -> float:
     variances = (counts[:, None, :] * odd.T) @ odd + np.eye(3)
     statistic = np.sum(sums * np.linalg.solve(variances, sums))
     return float((statistic - sums.size) / np.sqrt(2 * sums.size))
+
+
+def has_one_peak(u: np.ndarray) -> bool:
+    """Whether the density of u has no dip deeper than sampling error."""
+    density = np.bincount(cell(u), minlength=len(_GRID)) @ _SMOOTH
+    left, right = np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
+    rim = np.minimum(left, right)
+    return bool(np.all(rim - density <= 3 * np.sqrt(_VARIANCE * (rim + density) + 1)))

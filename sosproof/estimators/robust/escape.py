@@ -8,33 +8,35 @@ challenge the current one to explain more rows along the direction in which they
 import numpy as np
 
 from sosproof.estimators.linear import WeightedFits, robust_scale
-from sosproof.estimators.robust.envelope import Slices, best_line, slice_count
+from sosproof.estimators.robust.envelope import Slices, explained, pooled_purities, slice_count
 from sosproof.estimators.robust.frame import Frame
-from sosproof.estimators.robust.pursuit import clumped_directions, dependent_directions
+from sosproof.estimators.robust.pursuit import clumped_directions, dependent_directions, thinned
 
 _ROUNDS = 6
-_CHALLENGERS = 6
+_CHALLENGERS = 12
 _KEPT_SHARE = 0.55
+_DISTINCT = 0.3  # in deviations; the filter makes up smaller differences
 
 
 def first_fit(
     A: np.ndarray, y: np.ndarray, resolution: float
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The coefficients, and the directions along which a captured fit was overturned."""
-    fits = WeightedFits(A)
+    """The coefficients, and the directions along which it was in dispute."""
+    rows = thinned(A)
+    few = WeightedFits(np.ascontiguousarray(A[rows]))
     trust = np.ones(len(A))
     frame = Frame.of(A, trust, rounds=3)
-    b = m_estimate(fits, y, frame.weights(A), A.T @ y / len(A), resolution)
-    overturned = []
+    b = m_estimate(WeightedFits(A), y, frame.weights(A), A.T @ y / len(A), resolution)
+    overturned: list[np.ndarray] = []
     for _ in range(_ROUNDS):
-        r = y - A @ b
+        start, r = b, y - A @ b
         if robust_scale(r) <= resolution:
             break
-        change = _best_challenger(A, r, _refits(fits, r, frame, trust))
-        if change is None:
-            break
-        b = b + change
-        overturned.append(change)
+        changes = _shortlist(few.A, r[rows], _refits(few, r[rows], frame, trust[rows]))
+        b = _champion(A, y, [start, *(start + change for change in changes)], resolution)
+        if b is start:
+            return b, overturned + changes
+        overturned.append(b - start)
         r = y - A @ b
         trust = (np.abs(r) <= 3.5 * robust_scale(r) + resolution).astype(float)
         frame = Frame.of(A, trust)
@@ -88,21 +90,41 @@ def _windows(T: np.ndarray) -> np.ndarray:
     return np.vstack([*sides, distance <= 1, furthest <= np.partition(furthest, k)[k]])
 
 
-def _best_challenger(A: np.ndarray, r: np.ndarray, B: np.ndarray) -> np.ndarray | None:
-    """The change in B that gains most rows, if any gains clearly."""
-    scale = robust_scale(r)
-    moves = B @ A[:: max(1, len(A) // 500)].T
-    distance = robust_scale(moves)
-    winner, lead = None, 0.02 * len(A)
-    for _ in range(_CHALLENGERS):
-        # Take the refit furthest from all that were tried, so that near copies count once.
-        j = distance.argmax()
-        if distance[j] < 0.3 * scale:
+def _shortlist(A: np.ndarray, r: np.ndarray, B: np.ndarray) -> list[np.ndarray]:
+    """Changes in B that matter and differ from each other, those with the cleanest residuals first."""
+    R = np.vstack([r, r - B @ A.T])
+    scales = robust_scale(R)
+    purity = pooled_purities(R / (scales[:, None] + 1e-12 * scales[0]))
+    moves = (R[1:] - r)[:, :: max(1, len(A) // 300)]
+    waiting = (robust_scale(moves) > _DISTINCT * scales[0]) | (purity[1:] > purity[0] + 0.15)
+    chosen = []
+    while waiting.any() and len(chosen) < _CHALLENGERS:
+        j = np.where(waiting, purity[1:], -1).argmax()
+        chosen.append(B[j])
+        waiting &= robust_scale(moves - moves[j]) > _DISTINCT * scales[j + 1]
+    return chosen
+
+
+def _champion(
+    A: np.ndarray, y: np.ndarray, models: list[np.ndarray], resolution: float
+) -> np.ndarray:
+    """The model that is left when each has challenged the holder since the holder last changed."""
+    holder, unbeaten = 0, 0
+    for turn in range(1, 2 * len(models)):
+        r = y - A @ models[holder]
+        if unbeaten == len(models) - 1 or robust_scale(r) <= resolution:
             break
-        distance = np.minimum(distance, robust_scale(moves - moves[j]))
-        slices, changed = Slices.along(A, B[j], slice_count(len(A))), r - A @ B[j]
-        theirs = best_line(slices, changed / (robust_scale(changed) + 1e-12 * scale)).score
-        gain = theirs - best_line(slices, r / scale).score
-        if gain > lead:
-            winner, lead = B[j], gain
-    return winner
+        challenger, unbeaten = turn % len(models), unbeaten + 1
+        if _wins(A, r, models[challenger] - models[holder]):
+            holder, unbeaten = challenger, 0
+    return models[holder]
+
+
+def _wins(A: np.ndarray, r: np.ndarray, change: np.ndarray) -> bool:
+    """Whether the change explains clearly more rows, along its own direction, than no change."""
+    slices, changed = Slices.along(A, change, slice_count(len(A))), r - A @ change
+    before, after = robust_scale(r), robust_scale(changed)
+    if min(before, after) < 1e-3 * max(before, after):
+        return bool(after < before)
+    gain = explained(slices, changed / after) - explained(slices, r / before)
+    return gain > 0.02 * len(A)

@@ -1,84 +1,44 @@
 """The filter: find a direction that gives outliers away, cut them down to the envelope, repeat."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from sosproof.estimators.linear import WeightedFits, robust_scale
+from sosproof.estimators.linear import robust_scale
 from sosproof.estimators.robust import envelope
+from sosproof.estimators.robust.choice import choose_rule
 from sosproof.estimators.robust.envelope import Slices
 from sosproof.estimators.robust.escape import first_fit
 from sosproof.estimators.robust.frame import Frame
-from sosproof.estimators.robust.pursuit import dependent_directions
+from sosproof.estimators.robust.pursuit import dependent_directions, thinned
+from sosproof.estimators.robust.rules import Cut, Filter, Rule
 
-REACH = 4.5  # the largest residual, in deviations, that least squares is given
 _ROUNDS = 3
 _MAX_CUTS = 4
-_SIGNIFICANT = 4.0
 
 
-@dataclass(frozen=True, eq=False)
-class Cut:
-    """Weights by slice and by residual from the model `coef`. They apply to any rows."""
-
-    direction: np.ndarray
-    edges: np.ndarray
-    coef: np.ndarray
-    scale: float
-    shares: np.ndarray
-    trust: np.ndarray
-
-    def __call__(self, A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The share of clean rows among those like each row, and the trust in its slice."""
-        index = envelope.slice_of(A @ self.direction, self.edges)
-        cells = envelope.cell((y - A @ self.coef) / self.scale)
-        return self.shares[index, cells], self.trust[index]
-
-
-@dataclass(frozen=True, eq=False)
-class Filter:
-    """A fit to a sample, and the rule by which it weighs rows.
-
-    Without cuts, the rule is least squares on all rows within `REACH` deviations.
-    """
-
-    coef: np.ndarray
-    scale: float
-    cuts: tuple[Cut, ...] = ()
-    frame: Frame | None = None
-
-    def weights(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
-        if self.frame is None:
-            return (np.abs(y - A @ self.coef) <= REACH * self.scale).astype(float)
-        return self.frame.weights(A) * np.prod([np.multiply(*c(A, y)) for c in self.cuts], axis=0)
-
-    def rejects(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The rows that lie where at least three in four are outliers."""
-        return np.prod([np.ones(len(A)), *(cut(A, y)[0] for cut in self.cuts)], axis=0) < 0.25
-
-
-def find_filter(A: np.ndarray, y: np.ndarray, resolution: float) -> Filter:
-    """Search a whitened design, which starts with a column of ones."""
+def large_sample_rule(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -> Rule:
+    """Search a whitened design, which starts with a column of ones and has h clean rows."""
     b, directions = first_fit(A, y, resolution)
     scale = float(robust_scale(y - A @ b))
     if scale <= resolution:
-        return Filter(b, resolution)
+        return Rule(b, resolution)
     count = envelope.slice_count(len(A))
     suspects = [Slices.along(A, direction, count) for direction in directions]
     weights = (np.abs(y - A @ b) < 4 * scale).astype(float)
     frame = Frame.of(A, weights)
-    for _ in range(_ROUNDS):
-        r = y - A @ b
-        V = dependent_directions(A @ frame.map, weights * frame.weights(A), r / scale)
+    rows = thinned(A)
+    few = A[rows]
+    for done in range(_ROUNDS):
+        u = (y[rows] - few @ b) / scale
+        V = dependent_directions(few @ frame.map, weights[rows] * frame.weights(few), u)
         suspects += [Slices.along(A, frame.map @ v, count) for v in V]
         # Each round starts again from all rows, so that an early mistake is undone.
         cuts, suspects, weights, scale = _cut_down(A, y, b, scale, suspects)
         frame = Frame.of(A, weights)
-        step = _least_squares(A, r, weights * frame.weights(A))
-        b = b + step
-        if not suspects and robust_scale(A @ step) < 0.1 * scale:
+        found = Filter(b, max(scale, resolution), cuts, frame).refitted(A, y)
+        moved, b = robust_scale(A @ (found.coef - b)), found.coef
+        if moved < 0.1 * scale and (done or not suspects):
             break
-    return _plain_if_symmetric(A, y, Filter(b, max(scale, resolution), cuts, frame))
+    return choose_rule(A, y, found, 1 - h / len(A))
 
 
 def _cut_down(
@@ -90,7 +50,7 @@ def _cut_down(
     """
     weights, cuts, used = np.ones(len(A)), [], []
     # The pursuit has fitted a direction to the noise too, so more columns need more evidence.
-    threshold = _SIGNIFICANT + A.shape[1] / 10
+    threshold = envelope.SIGNIFICANT + A.shape[1] / 10
     while True:
         u = (y - A @ b) / scale
         unused = [s for s in suspects if s not in used and len(used) < _MAX_CUTS]
@@ -106,22 +66,3 @@ def _cut_down(
         if last:
             return tuple(cuts), used, weights, scale * line.sigma
         used.append(slices)
-
-
-def _plain_if_symmetric(A: np.ndarray, y: np.ndarray, robust: Filter) -> Filter:
-    """Prefer least squares when its residuals are symmetric all along its gap to the robust fit.
-
-    Noise that is symmetric but not Gaussian, or whose size varies with x, then costs no efficiency.
-    """
-    plain = Filter(robust.coef, max(robust.scale, float(robust_scale(y - A @ robust.coef))))
-    for _ in range(2):
-        step = _least_squares(A, y - A @ plain.coef, plain.weights(A, y))
-        plain = Filter(plain.coef + step, plain.scale)
-    slices = Slices.along(A, plain.coef - robust.coef, envelope.slice_count(len(A)) // 2)
-    u = (y - A @ plain.coef) / plain.scale
-    symmetric = envelope.asymmetry(slices, np.where(np.abs(u) > REACH, 0, u)) < _SIGNIFICANT
-    return plain if symmetric else robust
-
-
-def _least_squares(A: np.ndarray, r: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return WeightedFits(A).solve(weights[None], r)[0]

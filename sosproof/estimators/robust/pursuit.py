@@ -9,6 +9,14 @@ import numpy as np
 
 _STEPS = 8
 _MAX_DIRECTIONS = 24
+# The waves are cos t, sin t, cos 2t and sin 2t: their factors in a derivative, and their means.
+_DERIVATIVES = np.array([1, -1, 2, -2], np.float32)[:, None, None]
+_GAUSSIAN_MEANS = np.array([np.exp(-0.5), 0, np.exp(-2), 0], np.float32)[:, None, None]
+
+
+def thinned(A: np.ndarray) -> slice:
+    """Enough of the rows to find a direction: the more columns, the more it takes."""
+    return slice(None, None, max(1, len(A) // (400 + 200 * A.shape[1])))
 
 
 def clumped_directions(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -19,8 +27,7 @@ def clumped_directions(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if len(axes) > _MAX_DIRECTIONS:
         axes = np.roll(axes, _MAX_DIRECTIONS // 2, axis=0)[:_MAX_DIRECTIONS]
     starts = np.vstack([axes, _spaced_rows(Z, norms, 10)])
-    gaussian = np.array([np.exp(-0.5), 0, np.exp(-2), 0], np.float32)[:, None, None]
-    return _distinct(*_climb(Z, starts, share[:, None], gaussian), _MAX_DIRECTIONS)
+    return _distinct(*_climb(Z, starts, share[:, None], _GAUSSIAN_MEANS), _MAX_DIRECTIONS)
 
 
 def dependent_directions(Z: np.ndarray, weights: np.ndarray, u: np.ndarray) -> np.ndarray:
@@ -35,30 +42,28 @@ def dependent_directions(Z: np.ndarray, weights: np.ndarray, u: np.ndarray) -> n
     covariances = np.hstack([(Z.T * f) @ Z for f in features.T])
     starts = [np.linalg.eigh(M @ M.T)[1].T[-3:] for M in (means.T, covariances)]
     starts.append(_spaced_rows(Z, np.einsum("ij,ij->i", Z, Z), 6))
-    return _distinct(*_climb(Z, np.vstack(starts), features, np.float32(0)), 5)
+    return _distinct(*_climb(Z, np.vstack(starts), features, np.zeros(1, np.float32)), 5)
 
 
 def _climb(
-    Z: np.ndarray, V: np.ndarray, features: np.ndarray, null: np.ndarray | np.float32
+    Z: np.ndarray, V: np.ndarray, features: np.ndarray, null: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """From each row v of V, raise Σ |Σᵢ featureᵢ·exp(ik v·zᵢ) − null|² over k = 1, 2."""
-    V, Zt = _unit(V), np.ascontiguousarray(Z.T)
+    V, Zt, features_t = _unit(V), np.ascontiguousarray(Z.T), np.ascontiguousarray(features.T)
     step, previous = np.full((len(V), 1), 0.6, np.float32), np.zeros_like(V)
     waves = np.empty((4, len(V), len(Z)), np.float32)
+    pulls = np.empty_like(waves)
+    cos, sin, cos2, sin2 = waves
     for _ in range(_STEPS):
-        T = V @ Zt
-        cos, sin = np.cos(T, out=waves[0]), np.sin(T, out=waves[1])
-        waves[2], waves[3] = 2 * cos * cos - 1, 2 * sin * cos
-        moments = waves @ features - null
-        slopes = moments[[1, 0, 3, 2]] * np.array([1, -1, 2, -2], np.float32)[:, None, None]
-        gradient = (
-            np.einsum(
-                "kmn,kmn->mn",
-                np.dot(slopes.reshape(4 * len(V), -1), features.T).reshape(waves.shape),
-                waves,
-            )
-            @ Z
-        )
+        np.matmul(V, Zt, out=sin)
+        np.cos(sin, out=cos)
+        np.sin(sin, out=sin)
+        np.multiply(cos + sin, cos - sin, out=cos2)
+        np.multiply(cos + cos, sin, out=sin2)
+        moments = (waves.reshape(-1, len(Z)) @ features).reshape(4, len(V), -1) - null
+        slopes = (moments[[1, 0, 3, 2]] * _DERIVATIVES).reshape(4 * len(V), -1)
+        np.dot(slopes, features_t, out=pulls.reshape(-1, len(Z)))
+        gradient = np.einsum("kmn,kmn->mn", pulls, waves) @ Z
         gradient = _unit(gradient - V * np.sum(gradient * V, axis=1, keepdims=True))
         step[np.sum(gradient * previous, axis=1) < 0] *= 0.4
         V, previous = _unit(V + step * gradient), gradient
@@ -78,7 +83,7 @@ def _spaced_rows(Z: np.ndarray, norms: np.ndarray, count: int) -> np.ndarray:
 
 
 def _unit(V: np.ndarray) -> np.ndarray:
-    return V / (np.linalg.norm(V, axis=1, keepdims=True) + np.float32(1e-30))
+    return V / np.sqrt(np.einsum("ij,ij->i", V, V) + np.float32(1e-30))[:, None]
 
 
 def _coarse(values: np.ndarray) -> np.ndarray:

@@ -11,14 +11,16 @@ import numpy as np
 
 from sosproof.estimators.linear import WeightedFits, robust_scale
 from sosproof.estimators.lts import trimmed_candidates
+from sosproof.estimators.robust.diagnostics import noise_scale
+from sosproof.estimators.robust.rules import BISQUARE_REACH, Rule, taper
 
 _FALSE_ALARMS = 0.2  # the expected number of groups dropped from clean data is below this
 _SLACK = 1.35  # how far a trimmed sum of squares may exceed the MM-estimate's
-_BISQUARE_S, _BISQUARE_M = 1.5476, 4.685  # half the rows may be outliers; 95% efficiency
+_SCALE_REACH = 1.5476  # the bisquare scale then bears outliers in half of the rows
 
 
-def small_sample_fit(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -> np.ndarray:
-    """The coefficients for a well-conditioned design A, of which h rows are said to be clean."""
+def small_sample_rule(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -> Rule:
+    """The fit for a well-conditioned design A, of which h rows are said to be clean."""
     n, p = A.shape
     fits = WeightedFits(A)
     half = (n + p + 1) // 2
@@ -28,7 +30,8 @@ def small_sample_fit(A: np.ndarray, y: np.ndarray, h: int, resolution: float) ->
     path = tested + np.linspace(0, 1, 41)[:, None] * (efficient - tested)
     squares = np.sort(np.square(y - path @ fits.At)).cumsum(axis=1)
     losses = squares[:, [(n + half) // 2 - 1, h - 1]]
-    return path[np.all(losses <= _SLACK * losses[-1] + n * resolution**2, axis=1).argmax()]
+    b = path[np.all(losses <= _SLACK * losses[-1] + n * resolution**2, axis=1).argmax()]
+    return Rule(b, max(noise_scale(y - A @ b, p), resolution))
 
 
 def _drop_rejected_rows(
@@ -83,18 +86,14 @@ def _mm_estimate(
     for _ in range(12):
         r = y - B @ fits.At
         for _ in range(2):
-            loss = n - (_taper(r, _BISQUARE_S * scale) ** 3).sum(axis=1, keepdims=True)
+            loss = n - (taper(r, _SCALE_REACH * scale) ** 3).sum(axis=1, keepdims=True)
             scale = np.maximum(scale * 2 * loss / (n - p), resolution)
-        B = B + fits.solve(_taper(r, _BISQUARE_S * scale) ** 2, r)
+        B = B + fits.solve(taper(r, _SCALE_REACH * scale) ** 2, r)
     b = B[scale.argmin()]
     for _ in range(30):
         r = y - fits.A @ b
-        step = fits.solve(_taper(r[None], _BISQUARE_M * scale.min()) ** 2, r)[0]
+        step = fits.solve(taper(r[None], BISQUARE_REACH * scale.min()) ** 2, r)[0]
         b = b + step
         if np.abs(fits.A @ step).mean() < 1e-3 * scale.min():
             break
     return B[scale.argmin()], b
-
-
-def _taper(r: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    return 1 - np.square(np.minimum(np.abs(r) / reach, 1))

@@ -11,10 +11,10 @@ from sosproof.estimators.blocks import fold
 from sosproof.estimators.inputs import dependent_column
 from sosproof.estimators.linear import WeightedFits, balancing_map, with_ridge
 from sosproof.estimators.robust.basis import Basis
-from sosproof.estimators.robust.diagnostics import noise_scale
 from sosproof.estimators.robust.escape import m_estimate
-from sosproof.estimators.robust.filtering import REACH, Filter, find_filter
-from sosproof.estimators.robust.small import small_sample_fit
+from sosproof.estimators.robust.filtering import large_sample_rule
+from sosproof.estimators.robust.rules import REACH, Filter, Rule
+from sosproof.estimators.robust.small import small_sample_rule
 from sosproof.progress import track
 
 Rejects = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -32,73 +32,53 @@ def filter_solution(
         return _with_own_constant(X, y, Xs, ys, h, found[0])
     basis = Basis.of(Xs, ys, intercept or not small)
     if h == len(X):
-        rule = Filter(np.zeros(basis.intercept + X.shape[1]), np.inf)
+        rule = Rule(np.zeros(basis.intercept + X.shape[1]), np.inf)
     else:
         basis = basis if small else basis.canonical(Xs, ys)
-        A, target = basis.rows(Xs, ys)
-        search = partial(_search_small, h) if small else find_filter
-        rule = _search(search, A, target, basis.resolution, h / len(X))
+        A, target = _in_own_order(*basis.rows(Xs, ys))
+        kept = -(-h * len(A) // len(X))
+        rule = (small_sample_rule if small else large_sample_rule)(
+            A, target, kept, basis.resolution
+        )
+        rule = _unlock_from_level(A, target, rule, kept)
+        rule = _restore_lost_directions(A, target, rule, basis.resolution)
         if small:
             return *basis.model(rule.coef), None
     b = _fit_all_rows(X, y, basis, rule, through_origin=basis.intercept and not intercept)
     coef, offset = basis.model(b)
-    rejects = (lambda X, y: rule.rejects(*basis.rows(X, y))) if rule.cuts else None
-    return coef, offset * intercept, rejects
+    rejects = None
+    if isinstance(rule, Filter) and rule.clean_shares(A, target).mean() >= kept / len(A) - 0.05:
+        rejects = partial(_rejects, basis, rule)
+    return coef, offset if intercept else 0.0, rejects
 
 
-def _search_small(h: int, A: np.ndarray, y: np.ndarray, resolution: float) -> Filter:
-    b = small_sample_fit(A, y, h, resolution)
-    return Filter(b, max(noise_scale(y - A @ b, len(b)), resolution))
+def _rejects(basis: Basis, rule: Filter, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The rows that lie where at least three in four are outliers."""
+    return rule.clean_shares(*basis.rows(X, y)) < 0.25
 
 
-def _search(
-    search: Callable[[np.ndarray, np.ndarray, float], Filter],
-    A: np.ndarray,
-    y: np.ndarray,
-    resolution: float,
-    kept_share: float,
-) -> Filter:
-    """Run the search on rows in an order of their own, and repair its two degenerate outcomes."""
-    order = np.argsort(
-        np.einsum("ij,ij->i", A @ _whitening(A), A @ _whitening(A)).round(12), kind="stable"
-    )
-    A, y = A[order], y[order]
-    rule = search(A, y, resolution)
-    if blur := _coarseness(A, y, rule, kept_share):
-        noise = np.random.default_rng(0).normal(size=len(y))
-        rule = search(A, y + blur * noise, resolution)
-        rule = Filter(rule.coef, rule.scale)
-        for _ in range(2):
-            rule = replace(
-                rule,
-                coef=rule.coef
-                + WeightedFits(A).solve(rule.weights(A, y)[None], y - A @ rule.coef)[0],
-            )
-    return _restore_lost_directions(A, y, rule, resolution)
+def _in_own_order(A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows by leverage, then by residual: an order that shuffles and affine maps preserve."""
+    Q = A @ np.linalg.inv(np.linalg.qr(A, mode="r"))
+    r = np.abs(y - Q @ (y @ Q))
+    keys = r / (r.max() or 1), np.einsum("ij,ij->i", Q, Q)
+    order = np.lexsort(np.round(keys, 10))
+    return A[order], y[order]
 
 
-def _whitening(A):
-    return np.linalg.inv(np.linalg.qr(A, mode="r"))
+def _unlock_from_level(A: np.ndarray, y: np.ndarray, rule: Rule, h: int) -> Rule:
+    """Widen a fit that has locked on to one level of a coarse response, or of a coarse noise.
 
-
-def _coarseness(A: np.ndarray, y: np.ndarray, rule: Filter, kept_share: float) -> float:
-    """The blur that a coarse response needs, or 0.
-
-    A fit can lock on to one level of a response, or of a noise, that has few levels. It then
-    explains too few rows, and these either are a bare half or all have the same response.
+    Such a fit explains fewer than h rows, and those are a bare half or all have one response.
     """
     r = np.abs(y - A @ rule.coef)
     near = r <= REACH * rule.scale
-    if near.mean() >= kept_share or np.sum(~near) < 10:
-        return 0.0
-    if near.mean() > 0.55 and np.ptp(y[near]) > 0:
-        return 0.0
-    return float(np.median(r[~near])) / 2
+    if near.sum() >= min(h, len(y) - 10) or (near.mean() > 0.55 and np.ptp(y[near]) > 0):
+        return rule
+    return Rule(rule.coef, float(np.median(r[~near]))).refitted(A, y, times=3)
 
 
-def _restore_lost_directions(
-    A: np.ndarray, y: np.ndarray, rule: Filter, resolution: float
-) -> Filter:
+def _restore_lost_directions(A: np.ndarray, y: np.ndarray, rule: Rule, resolution: float) -> Rule:
     """Where the kept rows say nothing, as when all of a rare dummy's were cut, fit the others."""
     kept = rule.weights(A, y) > 0
     values, vectors = np.linalg.eigh(A[kept].T @ A[kept])
@@ -111,11 +91,10 @@ def _restore_lost_directions(
     change = lost @ m_estimate(
         WeightedFits(Z), r, np.ones(len(Z)), np.linalg.lstsq(Z, r)[0], resolution
     )
-    cuts = tuple(replace(cut, coef=cut.coef + change) for cut in rule.cuts)
-    return replace(rule, coef=rule.coef + change, cuts=cuts)
+    return rule.moved(change)
 
 
-def _fit_all_rows(X: Any, y: Any, basis: Basis, rule: Filter, through_origin: bool) -> np.ndarray:
+def _fit_all_rows(X: Any, y: Any, basis: Basis, rule: Rule, through_origin: bool) -> np.ndarray:
     """Weighted least squares. The second pass refines the first, and admits rows that now fit."""
     for _ in track(range(2), "fitting all rows"):
         sums = fold(partial(_normal_equations, basis, rule), X, y)
@@ -129,7 +108,7 @@ def _fit_all_rows(X: Any, y: Any, basis: Basis, rule: Filter, through_origin: bo
     return rule.coef - pull * (origin @ rule.coef + basis.y_centre / basis.y_unit) / (origin @ pull)
 
 
-def _normal_equations(basis: Basis, rule: Filter, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _normal_equations(basis: Basis, rule: Rule, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     A, y = basis.rows(X, y)
     weighted = A.T * rule.weights(A, y)
     return np.column_stack([weighted @ A, weighted @ (y - A @ rule.coef)])

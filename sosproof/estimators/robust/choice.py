@@ -1,0 +1,57 @@
+"""Whether to believe the filter, whose account is a linear model, Gaussian noise and outliers.
+
+Data often stray from that account without having outliers. The filter then throws away good rows,
+so a gentler rule takes over from where it ended.
+"""
+
+import numpy as np
+
+from sosproof.estimators.linear import robust_scale
+from sosproof.estimators.robust import envelope
+from sosproof.estimators.robust.envelope import Slices
+from sosproof.estimators.robust.rules import REACH, Bisquare, Filter, Rule
+
+_MARGIN = 0.15  # how far past gamma the filter may go; heavy-tailed noise takes up most of this
+_ALWAYS_PLAUSIBLE = 0.3
+
+
+def choose_rule(A: np.ndarray, y: np.ndarray, found: Filter, gamma: float) -> Rule:
+    """Least squares if it is safe, else the filter if it is plausible, else a bisquare fit."""
+    blame = 1 - found.clean_shares(A, y)
+    plausible = blame.mean() <= max(gamma + _MARGIN, _ALWAYS_PLAUSIBLE)
+    robust = found if plausible else _settled(A, y, Bisquare(found.coef, found.scale), 20)
+    plain = _settled(A, y, Rule(robust.coef, robust.scale), 2)
+    if _is_symmetric(A, y, plain, robust) or _is_skewed_noise(A, y, plain, found, blame, gamma):
+        return plain
+    return robust
+
+
+def _settled(A: np.ndarray, y: np.ndarray, rule: Rule, steps: int) -> Rule:
+    """Refit, each time with the residuals' own scale, but never a smaller one than at first."""
+    least = rule.scale
+    for _ in range(steps):
+        scale = max(least, float(robust_scale(y - A @ rule.coef)))
+        before, rule = rule, type(rule)(rule.coef, scale).refitted(A, y)
+        if robust_scale(A @ (rule.coef - before.coef)) < 1e-3 * scale:
+            break
+    return rule
+
+
+def _is_symmetric(A: np.ndarray, y: np.ndarray, plain: Rule, robust: Rule) -> bool:
+    """Whether the residuals of least squares are symmetric all along its gap to the robust fit."""
+    slices = Slices.along(A, plain.coef - robust.coef, envelope.slice_count(len(A)) // 2)
+    u = (y - A @ plain.coef) / plain.scale
+    return envelope.asymmetry(slices, np.where(np.abs(u) > REACH, 0, u)) < envelope.SIGNIFICANT
+
+
+def _is_skewed_noise(
+    A: np.ndarray, y: np.ndarray, plain: Rule, found: Filter, blame: np.ndarray, gamma: float
+) -> bool:
+    """Whether the residuals have one peak, ignore x, and are too lopsided for outliers to blame."""
+    u = (y - A @ plain.coef) / plain.scale
+    near = np.abs(u) <= REACH
+    return (
+        len(found.cuts) == 1
+        and np.mean(blame * near) > gamma + 0.03
+        and envelope.has_one_peak(u[near])
+    )
