@@ -1,0 +1,78 @@
+"""Substitution and factoring, which flint's dense exponent vectors do much faster than `Poly`."""
+
+from collections.abc import Mapping, Sequence
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from sosproof.kernel.poly import Poly
+
+
+def to_flint(poly: Poly, variables: Sequence[str]) -> fmpq_mpoly:
+    """The polynomial with the given variables as its generators."""
+    index = {atom: n for n, atom in enumerate(variables)}
+    terms = {}
+    for monomial, c in poly.terms.items():
+        exponents = [0] * max(len(index), 1)
+        for atom in monomial:
+            exponents[index[atom]] += 1
+        terms[tuple(exponents)] = c
+    return fmpq_mpoly_ctx.get(("x", max(len(index), 1))).from_dict(terms)
+
+
+def from_flint(poly: fmpq_mpoly, variables: Sequence[str]) -> Poly:
+    """The inverse of `to_flint`, for variables in sorted order."""
+    return Poly(
+        {
+            tuple(a for a, power in zip(variables, powers, strict=False) for _ in range(power)): c
+            for powers, c in poly.terms()
+        }
+    )
+
+
+def factors(poly: Poly) -> tuple[fmpq, list[tuple[Poly, int]]]:
+    """A number, and the irreducible factors with their multiplicities."""
+    variables = sorted(poly.atoms)
+    unit, parts = to_flint(poly, variables).factor()
+    return unit, [(from_flint(part, variables), int(power)) for part, power in parts]
+
+
+class Substitution:
+    """Replaces variables by polynomials, all at once. A variable with no image stays."""
+
+    def __init__(self, images: Mapping[str, Poly]) -> None:
+        self.images = {a: image for a, image in images.items() if image.terms != {(a,): 1}}
+        self._monomial = all(len(image.terms) == 1 for image in self.images.values())
+        self._done: dict[Poly, Poly] = {}
+
+    @staticmethod
+    def renaming(names: Mapping[str, str]) -> "Substitution":
+        """The substitution of one atom for another."""
+        return Substitution({old: Poly({(new,): 1}) for old, new in names.items()})
+
+    def __call__(self, poly: Poly) -> Poly:
+        if self.images.keys().isdisjoint(poly.atoms):
+            return poly
+        if self._monomial:
+            return self._termwise(poly)
+        if poly not in self._done:
+            old = sorted(poly.atoms)
+            images = [self.images.get(atom, Poly({(atom,): 1})) for atom in old]
+            new = sorted(set().union(*(image.atoms for image in images)))
+            composed = to_flint(poly, old).compose(*(to_flint(image, new) for image in images))
+            self._done[poly] = from_flint(composed, new)
+        return self._done[poly]
+
+    def _termwise(self, poly: Poly) -> Poly:
+        total: dict[tuple[str, ...], fmpq] = {}
+        for monomial, c in poly.terms.items():
+            atoms: list[str] = []
+            for atom in monomial:
+                if atom in self.images:
+                    ((image, scale),) = self.images[atom].terms.items()
+                    atoms += image
+                    c = c * scale
+                else:
+                    atoms.append(atom)
+            m = tuple(sorted(atoms))
+            total[m] = total[m] + c if m in total else c
+        return Poly(total)
