@@ -156,4 +156,4 @@ def sos_fit(
     expectation = program.relax(
         degree=4, start=program.start(), solver=solver, time_limit=time_limit
     )
-    return expectation.value(program.w), expectation.value(program.b)
+    return expectation(program.w), expectation(program.b)

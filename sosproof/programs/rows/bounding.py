@@ -10,13 +10,14 @@ from sosproof.programs.rows.relaxation import Relaxation
 from sosproof.programs.rows.rounding import Rounded, round_grams
 from sosproof.solvers.arrow.method import Iterate, iterates
 
-_FEASIBLE = 1e-6
-_KEPT = 8  # late iterates are the best bounds, and earlier ones have more room for rounding
+_FEASIBLE = 1e-5
+_RUNAWAY = 1e12  # a value this far below the ceiling means that the relaxation is unbounded
+_KEPT = 12  # late iterates have the best bounds, and earlier ones more room for rounding
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """The last moments, whether they satisfy the relaxation, and a proof if one was found."""
+    """The solver's moments, whether they satisfy the relaxation, and a proof if one was found."""
 
     relaxation: Relaxation
     moments: np.ndarray | None
@@ -26,40 +27,47 @@ class Outcome:
     @property
     def bound(self) -> fmpq | None:
         """What the proof shows, once the case of an objective above the ceiling is added."""
-        if self.proof is None:
-            return None
-        ceiling = self.relaxation.ceiling
-        return self.proof.bound if ceiling is None else min(self.proof.bound, ceiling)
+        return None if self.proof is None else min(self.proof.bound, self.relaxation.ceiling)
 
 
 def solve_relaxation(
     relaxation: Relaxation, solver: str | None, deadline: float, accuracy: float, prove: bool = True
 ) -> Outcome:
-    """Stop at a relative gap of `accuracy`, or as soon as the ceiling is proved to be a bound."""
+    """Stop at a relative `accuracy`, or as soon as the ceiling is proved to be a lower bound."""
     sdp = relaxation.sdp()
-    if solver is None:
-        path = iterates(sdp, deadline)
-    else:
-        from sosproof.solvers.arrow.general import answers
-
-        path = answers(sdp, solver, deadline)
-    cutoff = np.inf if relaxation.ceiling is None else float(relaxation.ceiling * relaxation.gain)
+    if solver is not None:
+        return _by_general_solver(relaxation, solver, deadline, prove)
+    cutoff = float(relaxation.ceiling * relaxation.gain)
     recent: deque[Iterate] = deque(maxlen=_KEPT)
-    feasible = proof = None
-    for iterate in path:
+    for iterate in iterates(sdp, deadline):
         recent.append(iterate)
-        if iterate.infeasibility <= _FEASIBLE and iterate.value <= cutoff + _FEASIBLE:
-            feasible = feasible if solver and feasible else iterate
-        scale = max(abs(iterate.value), len(relaxation.allowed) / 100)
-        done = feasible is iterate and abs(iterate.value - iterate.bound) <= accuracy * scale
-        if prove and (solver or iterate.bound > cutoff):
+        if prove and iterate.bound > cutoff:
             proof = round_grams(relaxation, sdp, iterate.grams)
-            if proof is not None and (solver or proof.bound >= relaxation.ceiling):
-                break
-        elif done or (solver and feasible):
+            if proof is not None and proof.bound >= relaxation.ceiling:
+                return Outcome(relaxation, iterate.moments, False, proof)
+        # Scaled, the objective's unit is about the count of rows.
+        gap = abs(iterate.value - iterate.bound) / len(relaxation.allowed)
+        if max(gap, iterate.infeasibility) <= accuracy:
             break
-    if prove and proof is None:
-        ranked = sorted(recent, key=lambda iterate: -iterate.bound)
-        proof = next(filter(None, (round_grams(relaxation, sdp, it.grams) for it in ranked)), None)
-    last = feasible or (recent[-1] if recent else None)
-    return Outcome(relaxation, last.moments if last else None, feasible is not None, proof)
+    if not recent:
+        return Outcome(relaxation, None, False)
+    ranked = sorted(recent, key=lambda iterate: -iterate.bound) if prove else []
+    proof = next(filter(None, (round_grams(relaxation, sdp, it.grams) for it in ranked)), None)
+    last = recent[-1]
+    feasible = last.infeasibility <= _FEASIBLE and last.value > cutoff - _RUNAWAY
+    return Outcome(relaxation, last.moments, feasible, proof)
+
+
+def _by_general_solver(
+    relaxation: Relaxation, solver: str, deadline: float, prove: bool
+) -> Outcome:
+    from sosproof.solvers.arrow.general import answers
+
+    sdp, first, proof = relaxation.sdp(), None, None
+    for answer in answers(sdp, solver, deadline):
+        first = first or answer
+        if not prove or (proof := round_grams(relaxation, sdp, answer.grams)):
+            break
+    if first is None:
+        return Outcome(relaxation, None, False)
+    return Outcome(relaxation, first.moments, first.infeasibility <= _FEASIBLE, proof)

@@ -1,27 +1,30 @@
 """One run on a per-row program: a point, the relaxations by rising degree, then branching."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
 from flint import fmpq
 
+from sosproof.clock import deadline_after
 from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError, LimitExceeded
 from sosproof.kernel.proof import Step
-from sosproof.programs.rows.bounding import Outcome
 from sosproof.programs.rows.forms import dimension
-from sosproof.programs.rows.incumbent import find_point
+from sosproof.programs.rows.incumbent import falls_forever, find_point
+from sosproof.programs.rows.minorants import damp_wild_rows, floor_of
 from sosproof.programs.rows.proof import Lemmas
 from sosproof.programs.rows.results import RowPseudoExpectation
 from sosproof.programs.rows.structure import Structure
 from sosproof.programs.rows.tree import OUT_OF_TIME, Tree, relax
 from sosproof.solvers.solve import solver_name
-from sosproof.estimators.completion.options import deadline_after
 
 MAX_FLOATS = 500_000_000
 """How many numbers the solver may hold: 4 GB."""
+
+# How many times steeper than a typical row's a cost can be. Rounding needs more room than solving.
+_STEEPEST_PROVED, _STEEPEST_SOLVED = 10**4, 10**12
 
 # The exact work on one Gram entry, in rounding, in the proof's steps and in the kernel.
 _SECONDS_PER_ENTRY = 1e-5
@@ -54,7 +57,7 @@ class Engine:
         self.structure, self.solver = structure, solver_name(solver)
         self.degrees = _degrees(structure, degree)
         self._require_room(self.degrees[0])
-        self.model = structure.model
+        self.model = replace(structure.model, floor=floor_of(structure.model.objective))
         # The kernel puts the data in twice more: for the proof, and for the point.
         self._expansion_seconds = 2 * (time.monotonic() - began)
         if (stuck := np.flatnonzero(~self.model.allowed().any(axis=1))).size:
@@ -67,15 +70,18 @@ class Engine:
                 "no point was found that satisfies the constraints; "
                 "check that they agree with each other, or pass one as start"
             )
+        if falls_forever(self.model, point):
+            raise InputError("the objective is unbounded below; add a constraint on the variables")
         self.point = point
 
     def relax(self) -> RowPseudoExpectation:
         """The pseudo-expectation of the highest degree."""
         self._require_room(degree := self.degrees[-1])
-        if self.point.value == 0 and Lemmas(self.structure).termwise():
+        if self._on_floor():
             return RowPseudoExpectation.at(self.structure, self.point, degree)
-        outcome = relax(self.model, self.point, degree, self.solver, self.deadline, prove=False)
-        if (pseudo_expectation := self._pseudo_expectation(outcome)) is not None:
+        model = damp_wild_rows(self.model, self.point, _STEEPEST_SOLVED)
+        outcome = relax(model, self.point, degree, self.solver, self.deadline, prove=False)
+        if (pseudo_expectation := RowPseudoExpectation.of(self.structure, outcome)) is not None:
             return pseudo_expectation
         if time.monotonic() > self.deadline:
             raise TimeoutError("the relaxation was not solved in time; raise time_limit")
@@ -86,66 +92,62 @@ class Engine:
 
     def bound(self, tol: fmpq, branch: bool) -> Bound:
         """The best lower bound that can be proved in time."""
-        lemmas = Lemmas(self.structure)
-        if self.point.value == 0 and (step := lemmas.termwise()):
+        if self._on_floor():
             exact_fit = RowPseudoExpectation.at(self.structure, self.point, self.degrees[-1])
-            return Bound(fmpq(0), (step,), "", 0, exact_fit)
+            return Bound(*self._best_proof([]), "", 0, exact_fit)
+        trees, reason = self._search(tol, branch)
+        if not reason and not self.point.feasible:
+            reason = "the point meets the constraints only to rounding error"
+        roots = (RowPseudoExpectation.of(self.structure, t.root.outcome) for t in reversed(trees))
+        nodes = sum(tree.size for tree in trees)
+        return Bound(*self._best_proof(trees), reason, nodes, next(filter(None, roots), None))
+
+    def _search(self, tol: fmpq, branch: bool) -> tuple[list[Tree], str]:
+        """A tree for each degree, until one closes the gap. Only the last degree's branches."""
         trees: list[Tree] = []
+        model = damp_wild_rows(self.model, self.point, _STEEPEST_PROVED)
+        deadline = self.deadline - self._expansion_seconds
         degrees = [d for d in self.degrees if _floats(self.structure, d) <= MAX_FLOATS]
         for degree in degrees:
             entries = _gram_entries(self.structure, degree)
-            deadline, seconds = (
-                self.deadline - self._expansion_seconds,
-                entries * _SECONDS_PER_ENTRY,
-            )
+            seconds = entries * _SECONDS_PER_ENTRY
             if time.monotonic() > deadline - seconds:
-                reason = OUT_OF_TIME
-                break
-            root = relax(
-                self.model, self.point, degree, self.solver, deadline - seconds, prove=True
-            )
+                return trees, OUT_OF_TIME
+            root = relax(model, self.point, degree, self.solver, deadline - seconds, prove=True)
             trees.append(tree := Tree(self.model, self.point, root, self.solver))
             room = limits.FILE_BYTES // (entries * _BYTES_PER_ENTRY)
             reason = tree.grow(tol, deadline, seconds, room, branch and degree == degrees[-1])
             self.point = tree.point
             if not reason:
                 break
-        outcomes = (self._pseudo_expectation(tree.root.outcome) for tree in reversed(trees))
-        pseudo_expectation = next((found for found in outcomes if found is not None), None)
-        lower, steps = self._best_proof(lemmas, trees)
-        if not reason and not self.point.feasible:
-            reason = "the point meets the constraints only to rounding error"
-        return Bound(lower, steps, reason, sum(tree.size for tree in trees), pseudo_expectation)
+        return trees, reason
 
-    @staticmethod
-    def _best_proof(lemmas: Lemmas, trees: list[Tree]) -> tuple[fmpq | None, tuple[Step, ...]]:
-        proved = [tree for tree in trees if tree.bound is not None]
+    def _floor_value(self) -> fmpq | None:
+        floor = self.model.floor
+        return floor and floor.shared[0] + floor.rows[..., 0].min(axis=1).sum()
+
+    def _on_floor(self) -> bool:
+        """Whether the point is as low as the terms allow one by one, as an exact fit is."""
+        return self.point.feasible and self.point.value == self._floor_value()
+
+    def _best_proof(self, trees: list[Tree]) -> tuple[fmpq | None, tuple[Step, ...]]:
+        lemmas, floor = Lemmas(self.structure), self.model.floor
+        proved = (tree for tree in trees if tree.bound is not None)
         best = max(proved, key=lambda tree: tree.bound, default=None)
-        if (best is None or best.bound < 0) and (step := lemmas.termwise()):
-            return fmpq(0), (step,)
-        if best is None:
+        if floor is not None and (best is None or best.bound < self._floor_value()):
+            lower, step = lemmas.floor_bound(floor)
+        elif best is not None:
+            lower, step = best.proof(lemmas)
+        else:
             return None, ()
-        lower, step = best.proof(lemmas)
         return lower, (step,)
-
-    def _pseudo_expectation(self, outcome: Outcome) -> RowPseudoExpectation | None:
-        if outcome.moments is None or not outcome.feasible:
-            return None
-        relaxation = outcome.relaxation
-        return RowPseudoExpectation(
-            self.structure,
-            relaxation.frame.outward,
-            relaxation.case_moments(outcome.moments),
-            relaxation.degree,
-            relaxation.ceiling,
-        )
 
     def _require_room(self, degree: int) -> None:
         if (size := _floats(self.structure, degree)) > MAX_FLOATS:
             raise LimitExceeded(
                 f"the relaxation of degree {degree} on {self.structure.count:,} rows and "
-                f"{len(self.structure.shared)} variables needs {size * 8e-9:,.0f} GB, past the limit "
-                f"of {MAX_FLOATS * 8e-9:.0f} GB; use fewer rows or variables"
+                f"{len(self.structure.shared)} variables needs {size * 8e-9:,.0f} GB, past the "
+                f"limit of {MAX_FLOATS * 8e-9:.0f} GB; use fewer rows or variables"
             )
 
 

@@ -48,9 +48,9 @@ def _power(base: Poly, exponent: Poly) -> Poly:
 class Expression:
     """A polynomial in a program's variables and data, or a vector of such polynomials.
 
-    It takes `+`, `-`, `*`, `/` and `**` entry by entry, `@` for an inner product, indices and slices,
-    and `==`, `<=` and `>=` to make a constraint. One that holds a row's data or a row variable stands
-    for every row at once.
+    It takes `+`, `-`, `*`, `/` and `**` entry by entry, `@` for an inner product, indices and
+    slices, and `==`, `<=` and `>=` to make a constraint. One that holds a row's data or a row
+    variable stands for every row at once.
     """
 
     __array_ufunc__ = None  # so that `array - expression` comes here
@@ -59,7 +59,7 @@ class Expression:
         self, entries: list[Poly], shape: tuple[int, ...] = (), generic: Poly | None = None
     ) -> None:
         self.entries, self.shape = entries, shape
-        # Entry k of a vector, for a symbolic k. It keeps a statement short however wide the data is.
+        # Entry k of a vector, for a symbolic k. It keeps the statement short for wide data.
         self.generic = generic if shape else entries[0]
 
     @staticmethod

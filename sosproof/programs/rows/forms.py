@@ -5,6 +5,7 @@ family j. Once every row has a case, each polynomial of the program is a polynom
 variables w alone. Such a polynomial is a vector of coefficients, in the order of `monomials`.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
@@ -31,7 +32,7 @@ def monomials(variables: int, degree: int) -> dict[Monomial, int]:
 
 def dimension(variables: int, degree: int) -> int:
     """How many monomials have at most this degree."""
-    return comb(variables + degree, degree)
+    return comb(variables + degree, variables)
 
 
 @cache
@@ -90,7 +91,7 @@ def exact(values: np.ndarray) -> np.ndarray:
 
 
 def approximate(values: np.ndarray) -> np.ndarray:
-    """Rationals as floats. Those too large for a float become the nearest that can still be summed."""
+    """Rationals as floats. Those that are too large are clipped to what can be summed."""
     return np.clip(values, -_HUGE, _HUGE).astype(float)
 
 
@@ -102,6 +103,12 @@ def exponent(value: fmpq) -> int:
 def reciprocal_scale(value: fmpq) -> fmpq:
     """A power of two near 1/|value|, or 1 for 0. Scaling by it adds no digits."""
     return fmpq(2) ** -exponent(value) if value else fmpq(1)
+
+
+def typical_scale(rows: Iterable[np.ndarray]) -> fmpq:
+    """The reciprocal scale of the median row, among those that are not zero."""
+    sizes = sorted(size for row in rows if (size := abs(row).max()))
+    return reciprocal_scale(sizes[len(sizes) // 2]) if sizes else fmpq(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,6 +162,7 @@ class Model:
 
     objective: Form
     constraints: tuple[Constraint, ...]
+    floor: Form | None = None  # at most the objective, and constant in w
 
     @property
     def forms(self) -> list[Form]:
@@ -178,6 +186,7 @@ class Model:
                 Constraint(c.form.substitute(affine), c.per_row, c.equality)
                 for c in self.constraints
             ),
+            self.floor and self.floor.substitute(affine),
         )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from sosproof.programs.rows.calculus import echelon, expansion, matrix
 from sosproof.programs.rows.forms import (
     Form,
     Model,
@@ -47,13 +48,6 @@ def objective_unit(objective: Form, point: Point) -> fmpq:
     return max(-point.value, len(spreads) * spreads[len(spreads) // 2]) or fmpq(1)
 
 
-def expansion(polynomial: np.ndarray, degree: int, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient and the Hessian at w."""
-    first = derivatives(polynomial, len(w), degree)
-    second = derivatives(first, len(w), max(degree - 1, 0))
-    return first @ powers(w, max(degree - 1, 0)), second @ powers(w, max(degree - 2, 0))
-
-
 def frame_at(
     model: Model, allowed: np.ndarray, polynomial: np.ndarray, w: np.ndarray, unit: fmpq
 ) -> Frame:
@@ -75,15 +69,10 @@ def frame_at(
     return Frame(outward, np.column_stack([-whiten @ centre, whiten @ projection]))
 
 
-def matrix(array: np.ndarray) -> fmpq_mat:
-    return fmpq_mat(*array.shape, array.ravel().tolist())
-
-
-def echelon(array: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """The non-zero rows of the reduced row echelon form, and their pivot columns."""
-    reduced, rank = matrix(array).rref()
-    rows = np.array(reduced.tolist(), dtype=object).reshape(array.shape)[:rank]
-    return rows, [int(np.flatnonzero(row)[0]) for row in rows]
+def frame_around(model: Model, point: Point) -> tuple[Frame, fmpq]:
+    """The frame at a point, and the objective's unit there."""
+    unit, chosen = objective_unit(model.objective, point), model.objective.at(point.cases)
+    return frame_at(model, model.allowed(), chosen, point.shared, unit), unit
 
 
 def _identity(side: int) -> np.ndarray:

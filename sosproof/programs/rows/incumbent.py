@@ -1,4 +1,4 @@
-"""Good feasible points by local search: choose each row's case for w, then w for the cases, and so on.
+"""Good feasible points by local search: the best cases for w and the best w for them, in turn.
 
 A point gives the upper bound, the ceiling that strengthens the relaxation, and its frame.
 """
@@ -12,7 +12,9 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.kernel import numbers
+from sosproof.kernel.psd import is_psd
 from sosproof.programs.rows.assignment import best_cases
+from sosproof.programs.rows.calculus import expansion, matrix, newton_step, solve_linear
 from sosproof.programs.rows.forms import (
     Form,
     Model,
@@ -22,9 +24,10 @@ from sosproof.programs.rows.forms import (
     exact,
     powers,
     reciprocal_scale,
+    typical_scale,
     zeros,
 )
-from sosproof.programs.rows.frame import Frame, echelon, expansion, frame_at, objective_unit
+from sosproof.programs.rows.frame import Frame, frame_around, frame_at
 
 _STARTS = 200
 _FEW_STARTS = 30  # when each step takes a constrained solve
@@ -39,7 +42,7 @@ def find_point(model: Model, start: np.ndarray | None, deadline: float) -> Point
         return _from_start(model, start) or find_point(model, None, deadline)
     objective = model.objective
     blend = objective.shared + objective.rows.sum(axis=(0, 1)) / objective.rows.shape[1]
-    w = _newton(blend, objective.degree, zeros(model.variables))
+    w = newton_step(blend, objective.degree, zeros(model.variables))
     unit = abs(blend @ powers(w, objective.degree)) or fmpq(1)
     search, best = LocalSearch(model, frame_at(model, model.allowed(), blend, w, unit), unit), None
     for _ in range(5):
@@ -59,6 +62,17 @@ def better(old: Point | None, new: Point | None) -> Point | None:
     return min(points, key=lambda point: (not point.feasible, point.value), default=None)
 
 
+def falls_forever(model: Model, point: Point) -> bool:
+    """Whether w is free, and the point's cases leave a quadratic in it that has no minimum."""
+    objective = model.objective
+    if objective.degree > 2 or any(c.form.degree for c in model.constraints):
+        return False
+    polynomial = objective.at(point.cases)
+    stationary = newton_step(polynomial, objective.degree, point.shared)
+    gradient, hessian = expansion(polynomial, objective.degree, stationary)
+    return gradient.any() or not is_psd(matrix(hessian))
+
+
 def _from_start(model: Model, w: np.ndarray) -> Point | None:
     values = [
         (form.shared @ (at := powers(w, form.degree)), form.rows @ at) for form in model.forms
@@ -66,18 +80,13 @@ def _from_start(model: Model, w: np.ndarray) -> Point | None:
     scaled = [
         (approximate(np.array([shared * scale]))[0], approximate(rows * scale))
         for shared, rows in values
-        for scale in [_typical_scale(rows)]
+        for scale in [typical_scale(rows)]
     ]
     if (cases := best_cases(model, scaled)) is None:
         return None
     given = _exact_point(model, w, cases)
     search = LocalSearch.around(model, given)
     return better(given if given.feasible else None, search.descend_from([search.locate(w)]))
-
-
-def _typical_scale(values: np.ndarray) -> fmpq:
-    sizes = sorted(size for size in abs(values).reshape(len(values), -1).max(axis=1) if size)
-    return reciprocal_scale(sizes[len(sizes) // 2]) if sizes else fmpq(1)
 
 
 class LocalSearch:
@@ -87,7 +96,7 @@ class LocalSearch:
         self.model, self.frame, self.unit = model, frame, unit
         self.forms = []
         for form in model.substitute(frame.outward).forms:
-            scale = _typical_scale(form.rows if form.rows.any() else form.shared[None])
+            scale = typical_scale(form.rows if form.rows.any() else form.shared[None])
             scale = scale if self.forms else reciprocal_scale(unit)
             shared, rows = approximate(form.shared * scale), approximate(form.rows * scale)
             self.forms.append(replace(form, shared=shared, rows=rows))
@@ -99,10 +108,7 @@ class LocalSearch:
 
     @staticmethod
     def around(model: Model, point: Point) -> "LocalSearch":
-        unit, chosen = objective_unit(model.objective, point), model.objective.at(point.cases)
-        return LocalSearch(
-            model, frame_at(model, model.allowed(), chosen, point.shared, unit), unit
-        )
+        return LocalSearch(model, *frame_around(model, point))
 
     def locate(self, w: np.ndarray) -> np.ndarray:
         return approximate(self.frame.coordinates(w))
@@ -119,7 +125,7 @@ class LocalSearch:
         simple = objective.degree <= 2 and len(self.forms) <= 2 and not self.limits
         for _ in range((_STARTS if simple else _FEW_STARTS) * bool(len(pool))):
             handful = rng.choice(pool, min(len(pool), len(origin)), replace=False).sum(axis=0)
-            yield _stationary(handful, guide.degree, origin)
+            yield _stationary(handful, guide.degree, rng.normal(size=len(origin)))
 
     def descend_from(self, starts: Iterable[np.ndarray], deadline: float = np.inf) -> Point | None:
         """The best local optimum. The first start is tried even when there is no time left."""
@@ -208,22 +214,6 @@ def _stationary(polynomial: np.ndarray, degree: int, u: np.ndarray) -> np.ndarra
     return u
 
 
-def _solve_linear(equations: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """w, with as few entries changed as it takes to satisfy equations·(1, w) = 0, if any can."""
-    rows, pivots = echelon(np.roll(equations, -1, axis=1))
-    if not pivots or pivots[-1] == len(w):
-        return w
-    solved = w.copy()
-    solved[pivots] -= rows[:, :-1] @ w + rows[:, -1]
-    return solved
-
-
-def _newton(polynomial: np.ndarray, degree: int, w: np.ndarray) -> np.ndarray:
-    """One exact Newton step."""
-    gradient, hessian = expansion(polynomial, degree, w)
-    return _solve_linear(np.column_stack([gradient - hessian @ w, hessian]), w)
-
-
 def _exact_point(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
     feasible = not any(
         c.violated(_instances(c.form, c.per_row, cases) @ powers(w, c.form.degree)).any()
@@ -234,18 +224,20 @@ def _exact_point(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
 
 
 def _polished(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
-    """The best of a few exact points near w: floats meet no equality, and miss the exact minimum."""
+    """The best of a few exact points near w, since floats miss equalities and minima."""
     simple = (Fraction(float(entry)).limit_denominator(10**4) for entry in w)
     candidates = [w, np.array([numbers.exact(entry) for entry in simple])]
     if model.objective.degree == 2:
-        candidates.append(_newton(model.objective.at(cases), 2, w))
-    equations = [
-        _instances(c.form, c.per_row, cases)
+        candidates.append(newton_step(model.objective.at(cases), 2, w))
+    tight = [
+        polynomial
         for c in model.constraints
-        if c.equality and c.form.degree == 1
+        if c.form.degree == 1
+        for polynomial in _instances(c.form, c.per_row, cases)
+        if c.equality or polynomial @ powers(w, 1) < 0
     ]
-    if equations:
-        candidates.append(_solve_linear(np.vstack(equations), w))
+    if tight:
+        candidates.append(solve_linear(np.array(tight), w))
     first, *others = (_exact_point(model, candidate, cases) for candidate in candidates)
     for point in others:
         first = better(first, point if point.feasible else None) or first

@@ -1,6 +1,5 @@
 """Kernel steps for a per-row program: its leaves' identities, and the tree of cases above them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import TypeAlias
@@ -9,14 +8,14 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.kernel.atoms import ROWS
-from sosproof.kernel.poly import ONE, ZERO, Monomial, Poly
+from sosproof.kernel.poly import ONE, ZERO, Poly
 from sosproof.kernel.proof import Step
-from sosproof.kernel.psd import Square, is_psd
+from sosproof.kernel.psd import Square
 from sosproof.kernel.rules import Assume, Cancel, Case, Combine, Evaluate, Reindex, Split, Term
 from sosproof.kernel.statement import Hypothesis, Relation
 from sosproof.kernel.sums import reindex
-from sosproof.programs.rows.forms import Form, products, substitution
-from sosproof.programs.rows.frame import matrix
+from sosproof.programs.rows.calculus import quadratic_gram
+from sosproof.programs.rows.forms import Form, substitution
 from sosproof.programs.rows.relaxation import Multipliers
 from sosproof.programs.rows.rounding import Rounded
 from sosproof.programs.rows.structure import Structure
@@ -38,12 +37,12 @@ class Lemmas:
 
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
-        for name in ("boolean", "indicator", "constraint", "in_case", "excluded"):
+        for name in ("boolean", "indicator", "constraint", "in_case", "excluded", "above"):
             setattr(self, name, cache(getattr(self, name)))
         objective, expanded = structure.objective, structure.expanded_objective
-        self.linear, cofactors = self.multilinear(expanded)
+        linear, cofactors = self.structure.multilinear(expanded)
         self.objective = Combine(
-            Relation(objective - self.linear, "=="),
+            Relation(objective - linear, "=="),
             (Term((Evaluate(objective),)), *self._cofactor_terms(cofactors, 1)),
         )
 
@@ -69,26 +68,12 @@ class Lemmas:
             factors.append(Combine(Relation(literal), terms))
         return Combine(Relation(self.structure.indicator(ROWS, case)), (Term(tuple(factors)),))
 
-    def multilinear(self, poly: Poly) -> tuple[Poly, dict[tuple[int, int], Poly]]:
-        """r and the cofactors t, by row and bit, in poly = r + Σ t·(a² − a)."""
-        rest: dict[Monomial, fmpq] = defaultdict(fmpq)
-        cofactors: dict[tuple[int, int], dict] = defaultdict(lambda: defaultdict(fmpq))
-        for monomial, coefficient in poly.terms.items():
-            factors = list(monomial)
-            for atom in dict.fromkeys(monomial):
-                while factors.count(atom) > 1 and (place := self.structure.locate(atom)):
-                    factors.remove(atom)
-                    at = factors.index(atom)
-                    cofactors[place][(*factors[:at], *factors[at + 1 :])] += coefficient
-            rest[tuple(factors)] += coefficient
-        return Poly(rest), {place: Poly(terms) for place, terms in cofactors.items()}
-
     def _cofactor_terms(self, cofactors: Mapping[tuple[int, int], Poly], sign: int) -> list[Term]:
         return [Term((self.boolean(*place),), t * sign) for place, t in cofactors.items()]
 
     def _reduced(self, poly: Poly, op: str, terms: Iterable[Term]) -> Combine:
         """The multilinear form of `poly`, which is the sum of `terms`, compared with 0."""
-        linear, cofactors = self.multilinear(poly)
+        linear, cofactors = self.structure.multilinear(poly)
         return Combine(Relation(linear, op), (*terms, *self._cofactor_terms(cofactors, -1)))
 
     def constraint(self, index: int, row: int | None = None) -> Combine:
@@ -137,23 +122,34 @@ class Lemmas:
         flag = self.structure.flags(row)[bit]
         return Split((Case(Relation(flag, "=="), zero), Case(Relation(flag, "!="), one)))
 
-    def termwise(self) -> Step | None:
-        """objective ≥ 0, if it is a sum of indicators times quadratics that are never negative."""
+    def above(self, minorant: Form) -> Combine:
+        """objective − minorant ≥ 0, where they differ by indicators times non-negative quadratics."""
         form = self.structure.model.objective
-        if form.degree != 2:
-            return None
-        table = products(form.variables, 1, 1)
-        basis = tuple(Poly({m: 1}) for m in self.structure.monomials(len(table)))
-        present = np.argwhere(form.rows.astype(bool).any(axis=2)).tolist()
-        terms = [Term((self.objective,))]
-        for place in (None, *present):
-            quadratic = form.rows[*place] if place else form.shared
-            gram = matrix((quadratic / np.bincount(table.ravel()))[table])
-            if not is_psd(gram):
-                return None
-            premises = (self.indicator(*place),) if place else ()
-            terms.append(Term(premises, square=Square(basis, gram)))
-        return Combine(Relation(self.structure.objective), tuple(terms))
+        rows = form.rows - minorant.rows
+        parts = [((), form.shared - minorant.shared)] + [
+            ((row, case), rows[row, case])
+            for row, case in np.argwhere(rows.astype(bool).any(axis=2)).tolist()
+        ]
+        basis = tuple(Poly({m: 1}) for m in self.structure.monomials(form.variables + 1))
+        terms, differences = [Term((self.objective,))], []
+        for place, quadratic in parts:
+            if not quadratic.any():
+                continue
+            gram = quadratic_gram(quadratic, form.variables)
+            terms.append(Term((self.indicator(*place),) if place else (), ONE, Square(basis, gram)))
+            chi = self.structure.indicator(*place) if place else ONE
+            differences.append(chi * self.structure.polynomial(quadratic))
+        return Combine(Relation(self.objective.goal.poly + Poly.sum(differences)), tuple(terms))
+
+    def floor_bound(self, floor: Form) -> tuple[fmpq, Step]:
+        """The bound that needs no solver: each row costs at least its cheapest case's floor."""
+        prices = floor.rows[..., 0]
+        cheapest = prices.min(axis=1)
+        extra = prices - cheapest[:, None]
+        terms = [_times(extra[*at], self.indicator(*at)) for at in np.argwhere(extra).tolist()]
+        bound = floor.shared[0] + cheapest.sum()
+        goal = Relation(self.structure.objective - bound)
+        return bound, Combine(goal, (Term((self.above(floor),)), *terms))
 
 
 class LeafProof:
@@ -166,13 +162,7 @@ class LeafProof:
             (row, case): lemmas.vanishes(row, case, fixed)
             for row, case in np.argwhere(~self.relaxation.allowed).tolist()
         }
-        shift, terms = self._ruled_out(self.structure.model.objective)
-        self.linear = lemmas.linear + shift
-        self.objective = lemmas.objective
-        if terms:
-            negated = (Term(term.premises, -term.multiplier) for term in terms)
-            goal = Relation(self.structure.objective - self.linear, "==")
-            self.objective = Combine(goal, (Term((lemmas.objective,)), *negated))
+        self.objective = self._above(self.relaxation.original.objective)
 
     def step(self, bound: fmpq) -> Step:
         """`bound` is at most the identity's own, and at most the ceiling."""
@@ -187,13 +177,19 @@ class LeafProof:
             ):
                 terms.append(Term(premises, Poly.of(weight), Square(basis, gram, factor)))
         below = Combine(Relation(objective - bound), tuple(terms))
-        if ceiling is None:
-            return below
         excess = Term((_suppose(objective - ceiling, ">="),))
         above = Combine(below.goal, (excess, _times(ceiling - bound)))
         return Split(
             (Case(Relation(ceiling - objective), below), Case(Relation(objective - ceiling), above))
         )
+
+    def _above(self, minorant: Form) -> Combine:
+        """objective − minorant ≥ 0, with the minorant as the relaxation of this branch has it."""
+        fact, (shift, terms) = self.lemmas.above(minorant), self._ruled_out(minorant)
+        if not terms:
+            return fact
+        negated = (Term(term.premises, -term.multiplier) for term in terms)
+        return Combine(Relation(fact.goal.poly - shift), (Term((fact,)), *negated))
 
     def _ruled_out(self, form: Form) -> tuple[Poly, list[Term]]:
         """What to add to a form so that each ruled-out case agrees with its row's reference."""
@@ -216,11 +212,12 @@ class LeafProof:
                 yield (self._on_row(multipliers, row, case, slack),)
         elif source == "one":
             yield ()
-        elif source == "ceiling":
-            ceiling = Poly.of(self.relaxation.ceiling)
-            given = _suppose(ceiling - self.structure.objective, ">=")
-            terms = Term((given,)), Term((self.objective,))
-            yield (Combine(Relation(ceiling - self.linear), terms),)
+        elif isinstance(source, str):
+            floor = self.relaxation.original.floor
+            fact = self._above(floor) if floor and source == "floor" else self.objective
+            room = -self.structure.objective + self.relaxation.ceiling
+            terms = Term((_suppose(room, ">="),)), Term((fact,))
+            yield (Combine(Relation(room + fact.goal.poly), terms),)
         else:
             fact, sign, slack = (
                 self.lemmas.constraint(source),

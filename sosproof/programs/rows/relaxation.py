@@ -3,7 +3,7 @@
 With m the monomials in w and χ the indicator of one case of one row, the unknowns are Ẽ[m] and
 Ẽ[χ·m]. The matrices Ẽ[g·m·mᵀ] must be positive semidefinite, for these multipliers g:
 
-    1;    each χ;    χ times a row's own constraint;    each other constraint;    ceiling − objective
+    1;   each χ;   χ times a row's own constraint;   each other constraint;   ceiling − objective
 
 A row's indicators sum to 1, so that of its *reference* case is eliminated. Taking a good point's
 cases as the references keeps the rows' own unknowns small, which is what keeps floats accurate.
@@ -20,17 +20,23 @@ from sosproof.programs.rows.forms import (
     Form,
     Model,
     Point,
+    approximate,
     dimension,
     monomials,
     products,
     reciprocal_scale,
+    typical_scale,
     zeros,
 )
 from sosproof.programs.rows.frame import frame_at
 from sosproof.solvers.arrow.problem import ArrowSDP, Blocks, Group, Terms
 
 # An equality is relaxed to a thin slab, since an interior-point method needs an interior.
-_SLAB = fmpq(1, 2**24)
+_SLAB, _NO_SLAB = fmpq(1, 2**24), fmpq(0)
+_COSTLY = 10.0  # times what a typical row costs
+
+Source = int | Literal["one", "objective", "floor"]
+"""A constraint by its index, or 1, or the ceiling less the objective or less its floor."""
 
 _scales = np.frompyfunc(reciprocal_scale, 1, 1)
 
@@ -41,7 +47,7 @@ class Rows:
 
     indices: np.ndarray
     cases: np.ndarray
-    sizes: np.ndarray  # a row's unknowns are stored as Ẽ[χ·m] / size
+    scales: np.ndarray  # for each case, the expected scale of its Gram matrix on each monomial
     group: Group
 
     def of(self, form: Form) -> np.ndarray:
@@ -52,15 +58,14 @@ class Rows:
 class Multipliers:
     """Blocks with exact weights, and their multipliers: factor·χ·(sign·source + slack).
 
-    χ is the indicator of the case in column `position` of `rows`, or 1 for a linking block. The
-    source is a constraint, by its index, or ceiling − objective, or 1.
+    χ is the indicator of the case in column `position` of `rows`, or 1 for a linking block.
     """
 
     blocks: Blocks
     order: int  # the degree of the monomials m
     factors: np.ndarray
     slacks: np.ndarray
-    source: int | Literal["ceiling", "one"]
+    source: Source
     sign: int = 1
     rows: Rows | None = None
     position: int = 0
@@ -76,10 +81,10 @@ class Relaxation:
         point: Point,
         unit: fmpq,
         degree: int,
-        ceiling: fmpq | None,
+        ceiling: fmpq,
     ) -> None:
         self.allowed, self.degree, self.ceiling = allowed, degree, ceiling
-        count = len(allowed)
+        self.original, count = model, len(allowed)
         kept = allowed[np.arange(count), point.cases]
         self.reference = np.where(kept, point.cases, allowed.argmax(axis=1))
         self.frame = frame_at(
@@ -100,12 +105,13 @@ class Relaxation:
         for rows, part in zip(self.rows, own, strict=True):
             self.own(self.cost, rows)[..., : len(shared)] = self.gain * part
 
-        one = Terms(self._top, np.arange(self.length)[None], zeros(1, 1) + 1)
-        moments = Blocks(products(self.variables, degree // 2, degree // 2), (one,), linking=False)
-        self.multipliers = [Multipliers(moments, degree // 2, zeros(1) + 1, zeros(1), "one")]
-        if ceiling is not None:
-            shared[0] -= ceiling
-            self._add_linking(-shared, [-part for part in own], "ceiling")
+        one = zeros(1, 1, 1) + 1
+        self.multipliers = [
+            Multipliers(*self._blocks([(self._top, one)]), one[0, 0], zeros(1), "one")
+        ]
+        self._add_ceiling(objective, "objective")
+        if self.model.floor is not None:
+            self._add_ceiling(self.model.floor, "floor")
         for index, constraint in enumerate(self.model.constraints):
             for sign in constraint.signs:
                 self._add_constraint(index, sign)
@@ -121,7 +127,7 @@ class Relaxation:
         return ArrowSDP(
             self.length,
             (self._top, *(rows.group for rows in self.rows)),
-            self.cost.astype(float),
+            approximate(self.cost),
             tuple(_floats(multipliers.blocks) for multipliers in self.multipliers),
         )
 
@@ -135,7 +141,7 @@ class Relaxation:
         """Ẽ[χ·m] by row, case and monomial."""
         table = np.zeros((*self.allowed.shape, self.length))
         for rows in self.rows:
-            others = self.own(moments, rows) * rows.sizes.astype(float)[:, :, None]
+            others = self.own(moments, rows)
             table[rows.indices[:, None], rows.cases[:, 1:]] = others
             table[rows.indices, rows.cases[:, 0]] = moments[: self.length] - others.sum(axis=1)
         return table
@@ -154,14 +160,25 @@ class Relaxation:
         grouped, start = [], self.length
         for members in map(np.array, alike.values()):
             indices, cases = members[:, 0], members[:, 1:]
-            costs = self.gain * self.model.objective.rows[indices[:, None], cases]
-            extra = costs[:, 1:] - costs[:, :1]
-            # A case that costs far more than the reference can only carry little weight.
-            sizes = _scales(np.where(extra[..., 0] > 1, abs(extra).max(axis=2), fmpq(1)))
             group = Group(start, len(indices), (cases.shape[1] - 1) * self.length)
-            grouped.append(Rows(indices, cases, sizes, group))
+            grouped.append(Rows(indices, cases, self._gram_scales(indices, cases), group))
             start += group.count * group.width
         return grouped
+
+    def _gram_scales(self, indices: np.ndarray, cases: np.ndarray) -> np.ndarray:
+        """A case that costs far more than the reference has a Gram matrix as large as that cost.
+
+        On the monomials of top degree, only the cost's own leading terms count.
+        """
+        objective = self.model.objective
+        costs = approximate(self.gain * objective.rows[indices[:, None], cases])
+        extra = costs - costs[:, :1]
+        leading = extra[..., dimension(self.variables, objective.degree - 1) :]
+        scales = np.ones((*cases.shape, dimension(self.variables, self.degree // 2)))
+        scales[:] = abs(leading).max(axis=2, keepdims=True)
+        lower = dimension(self.variables, self.degree // 2 - 1)
+        scales[..., :lower] = abs(extra).max(axis=2, keepdims=True)
+        return np.sqrt(np.where(extra[..., :1] > _COSTLY, np.maximum(scales, _COSTLY) / _COSTLY, 1))
 
     def _degrees(self, vectors: np.ndarray) -> np.ndarray:
         lengths = np.array([len(m) for m in monomials(self.variables, self.degree)])
@@ -172,15 +189,24 @@ class Relaxation:
         own = []
         for rows in self.rows:
             by_case = rows.of(form)
-            own.append((by_case[:, 1:] - by_case[:, :1]) * rows.sizes[:, :, None])
+            own.append(by_case[:, 1:] - by_case[:, :1])
         return form.at(self.reference), own
+
+    def _add_ceiling(self, form: Form, source: Source) -> None:
+        shared, own = self._parts(form)
+        shared[0] -= self.ceiling
+        self._add_linking(-shared, [-part for part in own], self.gain, source)
 
     def _add_constraint(self, index: int, sign: int) -> None:
         constraint = self.model.constraints[index]
         slab = _SLAB * constraint.equality
         if not constraint.per_row:
             shared, own = self._parts(constraint.form)
-            self._add_linking(sign * shared, [sign * part for part in own], index, sign, slab)
+            factor = typical_scale(
+                [*(row for part in own for row in part if row.any())] or [shared]
+            )
+            signed = [sign * part for part in own]
+            self._add_linking(sign * shared, signed, factor, index, sign, slab)
             return
         for rows in self.rows:
             for position, polynomials in enumerate(rows.of(constraint.form).swapaxes(0, 1)):
@@ -193,35 +219,21 @@ class Relaxation:
         self,
         shared: np.ndarray,
         own: list[np.ndarray],
-        source: int | Literal["ceiling"],
+        factor: fmpq,
+        source: Source,
         sign: int = 1,
-        slab: fmpq = fmpq(0),  # noqa: B008
+        slab: fmpq = _NO_SLAB,
     ) -> None:
-        # A constant that is not negative says nothing.
-        if shared[0] < 0 or shared[1:].any() or any(part.any() for part in own):
-            self.multipliers.append(self._linking(shared, own, source, sign, slab))
-
-    def _linking(
-        self,
-        shared: np.ndarray,
-        own: list[np.ndarray],
-        source: int | Literal["ceiling", "one"],
-        sign: int = 1,
-        slab: fmpq = fmpq(0),  # noqa: B008
-    ) -> Multipliers:
-        largest = max((abs(part).max() for part in own if part.any()), default=None)
-        size = abs(shared).max()
-        factor = reciprocal_scale(
-            size if largest is None else max(largest, size / len(self.allowed))
-        )
+        if shared[0] >= 0 and not shared[1:].any() and not any(part.any() for part in own):
+            return  # a constant that is not negative says nothing
         scaled = factor * shared
         scaled[0] += slab
         slots = [(self._top, scaled[None, None])]
-        for rows, part in zip(self.rows, own, strict=False):
+        for rows, part in zip(self.rows, own, strict=True):
             slots.append((rows.group, np.hstack([zeros(len(part), 1, len(shared)), factor * part])))
         blocks, order = self._blocks(slots, linking=True)
-        return Multipliers(
-            blocks, order, np.array([factor]), np.array([slab / factor]), source, sign
+        self.multipliers.append(
+            Multipliers(blocks, order, np.array([factor]), np.array([slab / factor]), source, sign)
         )
 
     def _per_row(
@@ -229,24 +241,27 @@ class Relaxation:
         rows: Rows,
         position: int,
         polynomials: np.ndarray,
-        source: int | Literal["one"],
+        source: Source,
         sign: int = 1,
-        slab: fmpq = fmpq(0),  # noqa: B008
+        slab: fmpq = _NO_SLAB,
     ) -> Multipliers:
         factors = _scales(abs(polynomials).max(axis=1))
         scaled, slacks = factors[:, None] * polynomials, slab / factors
         scaled[:, 0] += slab
         indicator = zeros(*rows.cases.shape)
         indicator[:, position] = fmpq(1)
-        if position:
-            factors = factors / rows.sizes[:, position - 1]
-        else:
-            indicator[:, 1:] = -rows.sizes
+        if not position:
+            indicator[:, 1:] = fmpq(-1)
         slots = [(rows.group, indicator[:, :, None] * scaled[:, None])]
-        blocks, order = self._blocks(slots, linking=False)
+        blocks, order = self._blocks(slots, scales=rows.scales[:, position])
         return Multipliers(blocks, order, factors, slacks, source, sign, rows, position)
 
-    def _blocks(self, slots: list[tuple[Group, np.ndarray]], linking: bool) -> tuple[Blocks, int]:
+    def _blocks(
+        self,
+        slots: list[tuple[Group, np.ndarray]],
+        linking: bool = False,
+        scales: np.ndarray | None = None,
+    ) -> tuple[Blocks, int]:
         """Localising matrices, from a multiplier's coefficients by row, slot and monomial.
 
         Slot 0 is the shared moments, and slot d those of the row's case d.
@@ -260,9 +275,11 @@ class Relaxation:
             if len(slot):
                 columns = self.length * slot[:, None] + shifted[monomial]
                 terms.append(Terms(group, columns, coefficients[:, slot, monomial]))
-        return Blocks(products(self.variables, order, order), tuple(terms), linking), order
+        table = products(self.variables, order, order)
+        scales = np.ones((1, len(table))) if scales is None else scales[:, : len(table)]
+        return Blocks(table, tuple(terms), linking, scales), order
 
 
 def _floats(blocks: Blocks) -> Blocks:
-    terms = tuple(replace(part, weights=part.weights.astype(float)) for part in blocks.terms)
+    terms = tuple(replace(part, weights=approximate(part.weights)) for part in blocks.terms)
     return replace(blocks, terms=terms)

@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from sosproof.algebra.convert import to_poly
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.display import between
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import fraction
-from sosproof.kernel.poly import Monomial, Poly
+from sosproof.kernel.poly import Monomial
+from sosproof.programs.rows.bounding import Outcome
 from sosproof.programs.rows.expressions import Expression
-from sosproof.programs.rows.forms import Point, dimension, exact, substitution, zeros
+from sosproof.programs.rows.forms import Point, exact, substitution
 from sosproof.programs.rows.structure import Structure
+from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
 
 
 def _evaluate(
@@ -45,7 +48,7 @@ class _Moments(Mapping[Monomial, float]):
     def __init__(
         self, structure: Structure, outward: np.ndarray, table: np.ndarray, degree: int
     ) -> None:
-        self._structure, self._outward, self._table, self._degree = (
+        self.structure, self._outward, self._table, self._degree = (
             structure,
             outward,
             table,
@@ -55,17 +58,17 @@ class _Moments(Mapping[Monomial, float]):
     @cached_property
     def _in_frame(self) -> dict[Monomial, np.ndarray]:
         change = substitution(self._outward, self._degree)
-        return dict(zip(self._structure.monomials(len(change)), change, strict=True))
+        return dict(zip(self.structure.monomials(len(change)), change, strict=True))
 
     def exact(self, monomial: Monomial) -> fmpq:
-        places = {atom: self._structure.locate(atom) for atom in monomial}
+        places = {atom: self.structure.locate(atom) for atom in monomial}
         flags = {place for place in places.values() if place}
         row, *others = {row for row, _ in flags} or {0}
         shared = tuple(sorted(atom for atom in monomial if not places[atom]))
         if others or row >= len(self._table) or shared not in self._in_frame:
             raise KeyError(monomial)
         bits = sum(1 << bit for _, bit in flags)
-        cases = self._table[row, np.arange(self._structure.cases) & bits == bits]
+        cases = self._table[row, np.arange(self.structure.cases) & bits == bits]
         return self._in_frame[shared] @ exact(cases).sum(axis=0)
 
     def __getitem__(self, monomial: Monomial) -> float:
@@ -73,32 +76,60 @@ class _Moments(Mapping[Monomial, float]):
 
     def __iter__(self) -> Iterator[Monomial]:
         yield from self._in_frame
-        for row in range(self._structure.count):
-            names = [f"{name}[{row}]" for name in self._structure.booleans]
-            for bits in range(1, self._structure.cases):
+        for row in range(self.structure.count):
+            names = [f"{name}[{row}]" for name in self.structure.booleans]
+            for bits in range(1, self.structure.cases):
                 flags = [name for bit, name in enumerate(names) if bits >> bit & 1]
                 yield from (tuple(sorted((*flags, *m))) for m in self._in_frame)
 
     def __len__(self) -> int:
-        return len(self._in_frame) * (1 + self._structure.count * (self._structure.cases - 1))
+        return len(self._in_frame) * (1 + self.structure.count * (self.structure.cases - 1))
 
 
-class RowPseudoExpectation:
-    def __init__(self, structure, outward, table, degree, ceiling=None):
-        self._structure, self.moments, self.degree = (
-            structure,
-            _Moments(structure, outward, table, degree),
-            degree,
-        )
+@dataclass(frozen=True, eq=False, repr=False)
+class RowPseudoExpectation(PseudoExpectation):
+    """A numerical Ẽ on polynomials in the shared variables times the Booleans of one row.
 
-    def value(self, expression):
-        return _evaluate(self._structure, Expression.of(expression), self.moments.exact)
+    Besides text, such as `E("a[3] * w[0]**2")`, it takes the program's own expressions: `E(w)` is a
+    vector, and `E(a)` has an entry for each row. `degree` counts the shared variables only.
+
+    Attributes:
+        ceiling: The τ for which Ẽ[(τ − objective)·q²] ≥ 0 was required.
+    """
+
+    moments: _Moments
+    ceiling: Fraction = field(kw_only=True)
+
+    @staticmethod
+    def of(structure: Structure, outcome: Outcome) -> "RowPseudoExpectation | None":
+        """The solver's moments, if they satisfy the relaxation."""
+        if outcome.moments is None or not outcome.feasible:
+            return None
+        relaxation = outcome.relaxation
+        table, degree = relaxation.case_moments(outcome.moments), relaxation.degree
+        moments = _Moments(structure, relaxation.frame.outward, table, degree)
+        ceiling = fraction(relaxation.ceiling)
+        return RowPseudoExpectation(moments, degree, reduce=structure.reduce, ceiling=ceiling)
 
     @staticmethod
     def at(structure: Structure, point: Point, degree: int) -> "RowPseudoExpectation":
         """The true expectation that puts all its weight on one point."""
         table = np.eye(structure.cases)[point.cases, :, None]
-        return RowPseudoExpectation(structure, point.shared[:, None], table, degree)
+        moments = _Moments(structure, point.shared[:, None], table, degree)
+        ceiling = fraction(point.value)
+        return RowPseudoExpectation(moments, degree, reduce=structure.reduce, ceiling=ceiling)
+
+    def __call__(self, polynomial: Any) -> Any:
+        """Ẽ of an expression of the program, or of text, a sympy expression or a `Poly`."""
+        if not isinstance(polynomial, Expression):
+            polynomial = Expression([to_poly(polynomial)])
+        return _evaluate(self.moments.structure, polynomial, self._exact_moment)
+
+    def _exact_moment(self, monomial: Monomial) -> fmpq:
+        try:
+            return self.moments.exact(monomial)
+        except KeyError:
+            raise UnknownMoment(self._why_unknown(monomial)) from None
 
 
 @dataclass(frozen=True, eq=False)

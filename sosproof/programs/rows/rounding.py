@@ -23,7 +23,7 @@ _FACTOR_SIDE = 10
 
 @dataclass(frozen=True, eq=False)
 class Rounded:
-    """objective − bound = Σ multiplier·(mᵀ·G·m) / gain, for each G = grid·whole + spread residual."""
+    """gain·(objective − bound) = Σ multiplier·mᵀ·G·m, with G = grid·whole + spread residual."""
 
     relaxation: Relaxation
     bound: fmpq
@@ -50,7 +50,7 @@ def round_grams(relaxation: Relaxation, sdp: ArrowSDP, grams: list[np.ndarray]) 
     """An exact identity near `grams`, or None if they are too close to the boundary for one."""
     residuals = _by_block(relaxation, sdp.cost - sdp.adjoint(grams))
     room = _room(relaxation, grams, residuals)
-    if room <= 0:
+    if not room > 0:
         return None
     # A shared coefficient gathers the rounding errors of all the rows.
     shift = -int(np.floor(np.log2(room / (16 * sdp.blocks[0].side * len(relaxation.allowed)))))
@@ -79,18 +79,23 @@ def _by_block(relaxation: Relaxation, missed: np.ndarray) -> list[np.ndarray | N
 
 
 def _spread(blocks: Blocks, vectors: np.ndarray) -> np.ndarray:
-    """The smallest Gram matrices of these polynomials."""
-    return (vectors / np.bincount(blocks.table.ravel()))[:, blocks.table]
+    """Gram matrices of these polynomials, with each coefficient shared among its largest cells."""
+    sizes = blocks.sizes.reshape(blocks.count, -1)
+    cells, starts = blocks.collect.indices, blocks.collect.indptr[:-1]
+    largest = np.maximum.reduceat(sizes[:, cells], starts, axis=1)
+    used = sizes >= largest[:, blocks.table.ravel()]
+    counts = np.add.reduceat(used[:, cells], starts, axis=1)
+    return (vectors / counts)[:, blocks.table] * used.reshape(blocks.sizes.shape).astype(int)
 
 
 def _room(
     relaxation: Relaxation, grams: list[np.ndarray], residuals: list[np.ndarray | None]
 ) -> float:
-    """A safe lower bound on every eigenvalue, once the residuals are taken up."""
+    """A safe lower bound on every scaled eigenvalue, once the residuals are taken up."""
     room = np.inf
     for multipliers, gram, residual in zip(relaxation.multipliers, grams, residuals, strict=True):
         spread = 0.0 if residual is None else _spread(multipliers.blocks, residual)
-        spectra = np.linalg.eigvalsh(gram + spread)
+        spectra = np.linalg.eigvalsh((gram + spread) / multipliers.blocks.sizes)
         error = 2e-16 * multipliers.blocks.side * abs(spectra).max(axis=1)
         room = min(room, float((spectra[:, 0] - error).min()))
     return room
@@ -110,7 +115,7 @@ def _adjoint(relaxation: Relaxation, whole: list[np.ndarray]) -> np.ndarray:
 
 
 def _factor(gram: np.ndarray) -> Factor | None:
-    """L such that gram − L·Lᵀ is nearly a multiple of I, where floats are good enough to find one."""
+    """L such that gram − L·Lᵀ is nearly a multiple of I, if floats are good enough to find one."""
     side = len(gram)
     if side < _FACTOR_SIDE:
         return None

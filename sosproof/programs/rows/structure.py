@@ -1,5 +1,6 @@
 """Finding the per-row structure of a statement, and going between its polynomials and arrays."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,7 +12,7 @@ from sosproof.kernel import atoms, sums
 from sosproof.kernel.data import Data
 from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InputError, LimitExceeded
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.statement import Hypothesis
 from sosproof.programs.rows.forms import Constraint, Form, Model, Point, dimension, monomials, zeros
 
@@ -98,6 +99,24 @@ class Structure:
         """The row and the bit of a Boolean variable; None for a shared variable."""
         name, _, row = atom.partition("[")
         return (int(row[:-1]), self._bits[name]) if name in self._bits else None
+
+    def multilinear(self, poly: Poly) -> tuple[Poly, dict[tuple[int, int], Poly]]:
+        """r and the cofactors t, by row and bit, in poly = r + Σ t·(a² − a)."""
+        rest: dict[Monomial, fmpq] = defaultdict(fmpq)
+        cofactors: dict[tuple[int, int], dict] = defaultdict(lambda: defaultdict(fmpq))
+        for monomial, coefficient in poly.terms.items():
+            factors = list(monomial)
+            for atom in dict.fromkeys(monomial):
+                while factors.count(atom) > 1 and (place := self.locate(atom)):
+                    factors.remove(atom)
+                    at = factors.index(atom)
+                    cofactors[place][(*factors[:at], *factors[at + 1 :])] += coefficient
+            rest[tuple(factors)] += coefficient
+        return Poly(rest), {place: Poly(terms) for place, terms in cofactors.items()}
+
+    def reduce(self, poly: Poly) -> Poly:
+        """The polynomial with a for each a²."""
+        return self.multilinear(poly)[0]
 
     @cached_property
     def _bits(self) -> dict[str, int]:

@@ -13,7 +13,8 @@ from flint import fmpq
 from sosproof import progress
 from sosproof.kernel.proof import Step
 from sosproof.programs.rows.bounding import Outcome, solve_relaxation
-from sosproof.programs.rows.forms import Model, Point, approximate, exact
+from sosproof.programs.rows.branching import choose_split
+from sosproof.programs.rows.forms import Model, Point, exact
 from sosproof.programs.rows.frame import objective_unit
 from sosproof.programs.rows.incumbent import LocalSearch, better
 from sosproof.programs.rows.proof import LeafProof, Lemmas
@@ -24,9 +25,14 @@ HEADROOM = fmpq(1, 1000)
 
 OUT_OF_TIME = "the time limit was reached"
 
+_NO_ROOM = (
+    "the relaxation has no certificate that can be rounded, as happens when nothing keeps the "
+    "variables bounded; a constraint such as w @ w <= 100 cures that"
+)
+
+_UNPROVED_SPLITS = 30  # keeping a few rows is often what bounds the variables
 _ROOT_ACCURACY = 1e-6
-_BRANCH_ACCURACY = 1e-2
-P: dict = {}
+_BRANCH_ACCURACY = 1e-4
 
 
 def relax(
@@ -96,6 +102,7 @@ class Tree:
 
     def grow(self, tol: fmpq, deadline: float, leaf_seconds: float, room: int, branch: bool) -> str:
         """Branch until the gap is within `tol`. Returns why it had to stop sooner, if it did."""
+        unproved = 0
         for _ in progress.track(itertools.count(), "branching"):
             node, target = self._open[0][-1], self.target(tol)
             if node.bound is not None and node.bound >= target:
@@ -104,11 +111,14 @@ class Tree:
             leaves = len(self._open) + 1
             if time.monotonic() > (stop := deadline - leaves * leaf_seconds):
                 return OUT_OF_TIME
+            unproved += node.bound is None
+            if unproved > _UNPROVED_SPLITS * branch:
+                return _NO_ROOM
             if not branch:
                 return "the relaxation has a gap, and branching is off"
             if leaves > room:
                 return "a larger tree would not fit in a certificate"
-            if (split := _choose_split(node.outcome)) is None:
+            if (split := choose_split(node.outcome)) is None:
                 return "the relaxation has a gap that branching cannot close; try a higher degree"
             heapq.heappop(self._open)
             zero, one = (self._child(node, split, value, tol, stop) for value in (0, 1))
@@ -122,25 +132,18 @@ class Tree:
         allowed = above.allowed.copy()
         allowed[row] &= np.arange(allowed.shape[1]) >> bit & 1 == value
         relaxation = Relaxation(
-            self.model, allowed, self.point, self._search.unit, above.degree, self.target(tol)
+            above.original, allowed, self.point, self._search.unit, above.degree, self.target(tol)
         )
-        outcome = solve_relaxation(relaxation, self.solver, stop, P.get("acc", _BRANCH_ACCURACY))
+        outcome = solve_relaxation(relaxation, self.solver, stop, _BRANCH_ACCURACY)
         child = Node(parent.fixed | {split: value}, outcome, parent.bound)
         self.size += 1
         self._add(child)
-        if P.get("v"):
-            print(
-                child.fixed,
-                outcome.bound and float(outcome.bound / self.point.value),
-                outcome.feasible,
-                time.process_time(),
-            )
         return child
 
     def _add(self, node: Node) -> None:
         bound = node.bound
         heapq.heappush(self._open, (bound is not None, bound or fmpq(0), -self.size, node))
-        if node.outcome.feasible:
+        if node.outcome.moments is not None and bound != node.outcome.relaxation.ceiling:
             starts = map(self._search.locate, _suggestions(node.outcome))
             if better(self.point, found := self._search.descend_from(starts)) is not self.point:
                 self.point, self._search = found, LocalSearch.around(self.model, found)
@@ -156,37 +159,3 @@ def _suggestions(outcome: Outcome) -> Iterator[np.ndarray]:
     reach = math.sqrt(max(variances[-1], 0)) * directions[:, -1]
     for length in (0, 1, -1, 3, -3):
         yield relaxation.frame.point(exact(mean + length * reach))
-
-
-def _choose_split(outcome: Outcome) -> tuple[int, int] | None:
-    """The row and bit about which the pseudo-expectation is most undecided, where it matters."""
-    relaxation = outcome.relaxation
-    allowed = relaxation.allowed
-    bits = np.arange(allowed.shape[1]) >> np.arange(allowed.shape[1].bit_length() - 1)[:, None] & 1
-    free = (allowed @ bits.T > 0) & (allowed @ (1 - bits.T) > 0)
-    if not free.any():
-        return None
-    scores = np.zeros(free.shape)
-    if outcome.moments is not None:
-        moments = relaxation.case_moments(outcome.moments)
-        costs = approximate(relaxation.model.objective.rows * relaxation.gain)
-        mass = moments[..., 0]
-        one, zero = mass @ bits.T, mass @ (1 - bits.T)
-        n = costs.shape[2]
-        r2 = np.einsum("icn,in->ic", moments[..., :n], costs[:, 1] - costs[:, 0])
-        T = relaxation.multipliers[0].blocks.table.diagonal()
-        tr2 = moments[..., T[: relaxation.variables + 1]].sum(-1)
-        tr4 = moments[..., T].sum(-1)
-        scores = {
-            0: one * zero,
-            1: one * r2[:, :1],
-            2: r2[:, :1],
-            3: tr2.prod(1)[:, None],
-            4: tr4.prod(1)[:, None],
-            5: r2.prod(1)[:, None],
-            6: one * zero * r2[:, :1],
-            7: one * r2[:, :1] ** 0.5,
-            8: one**2 * r2[:, :1],
-        }[P.get("rule", 1)]
-    row, bit = np.unravel_index(np.where(free, scores, -np.inf).argmax(), free.shape)
-    return int(row), int(bit)

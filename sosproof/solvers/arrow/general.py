@@ -1,11 +1,11 @@
 """A block-arrow SDP through any general solver, which sees none of its structure."""
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
+from sosproof.clock import seconds_left
 from sosproof.solvers.arrow.method import Iterate
 from sosproof.solvers.arrow.problem import ArrowSDP
 from sosproof.solvers.sdp import SDP, Cone, triangle
@@ -31,8 +31,7 @@ def to_sdp(problem: ArrowSDP, margin: float = 0.0) -> SDP:
 def answers(problem: ArrowSDP, solver: str, deadline: float = np.inf) -> Iterator[Iterate]:
     """The named solver's answer for each margin in turn, for as long as it has one."""
     for margin in _MARGINS:
-        left = None if deadline == np.inf else deadline - time.monotonic()
-        answer = solve(to_sdp(problem, margin), solver, left)
+        answer = solve(to_sdp(problem, margin), solver, seconds_left(deadline))
         if not answer.solved or answer.y is None:
             return
         moments = np.concatenate([[1.0], -answer.y])
@@ -49,5 +48,4 @@ def answers(problem: ArrowSDP, solver: str, deadline: float = np.inf) -> Iterato
             float(problem.cost @ moments),
             float(missed[0]),
             max(0.0, -float(lowest)),
-            float(abs(missed[1:]).max(initial=0)),
         )

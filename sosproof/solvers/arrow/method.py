@@ -22,23 +22,18 @@ MAX_ITERATIONS = 150
 _DIVERGED = 1e30
 _START = 10.0  # the first iterate suits a problem whose rows cost about 1
 _REFINEMENTS = 6
-_CLEAN = 1e-12
+_CLEAN = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """Moments, and Gram matrices that satisfy cost = bound·e₀ + adjoint(grams) + `residual`."""
+    """Moments, and Gram matrices that aim at the identity cost = bound·e₀ + adjoint(grams)."""
 
     moments: np.ndarray
     grams: Stacks
     value: float
     bound: float
     infeasibility: float  # how far the moments' blocks may be from positive semidefinite
-    residual: float  # the largest coefficient that the identity misses
-
-    def converged(self, tolerance: float) -> bool:
-        gap = abs(self.value - self.bound) / (1 + abs(self.value))
-        return max(gap, self.infeasibility, self.residual) <= tolerance
 
 
 class _Direction(NamedTuple):
@@ -89,8 +84,11 @@ class _Path:
             for weight, blocks in zip(self.weights, problem.blocks, strict=True)
         )
         self.moments = np.eye(1, len(problem.cost))[0]
-        self.slacks = [_START * identity for identity in problem.identities()]
-        self.grams = [w * slack for w, slack in zip(self.weights, self.slacks, strict=True)]
+        self.slacks = [_START * np.eye(blocks.side) / blocks.sizes for blocks in problem.blocks]
+        self.grams = [
+            _START * weight * identity
+            for weight, identity in zip(self.weights, problem.identities(), strict=True)
+        ]
         self._measure()
 
     def _measure(self) -> None:
@@ -105,9 +103,14 @@ class _Path:
             self.grams,
             float(self.problem.cost @ self.moments),
             self.bound,
-            max(float(abs(error).max()) for error in self.slack_errors),
-            float(abs(self.gram_error).max()),
+            max(
+                float(abs(error * blocks.sizes).max())
+                for error, blocks in zip(self.slack_errors, self.problem.blocks, strict=True)
+            ),
         )
+
+    def _norm(self, error: np.ndarray) -> float:
+        return float(abs(error / self.problem.cost_sizes).max())
 
     def scale(self) -> Stacks:
         """Find R with Rᵀ·S·R = R⁻¹·Z·R⁻ᵀ = diag(λ), and return the matrices W = R·Rᵀ."""
@@ -141,10 +144,10 @@ class _Path:
     def _refine(self, direction: _Direction) -> _Direction:
         """Conjugate gradients on what the factorisation missed: rounding needs a clean identity."""
         missed = self._missed(direction)
-        best, least = direction, abs(missed).max()
+        best, least = direction, self._norm(missed)
         search, previous = np.zeros_like(missed), 1.0
         for _ in range(_REFINEMENTS):
-            if least <= max(_CLEAN, 1e-6 * abs(self.gram_error).max()):
+            if least <= max(_CLEAN, 1e-6 * self._norm(self.gram_error)):
                 break
             solved = self.system.solve(missed)
             size = missed @ solved
@@ -152,8 +155,8 @@ class _Path:
             image = self._scaled(self.problem.apply(search))
             direction = direction.moved(search, image, size / sum(np.vdot(x, x) for x in image))
             missed = self._missed(direction)
-            if abs(missed).max() < least:
-                best, least = direction, abs(missed).max()
+            if self._norm(missed) < least:
+                best, least = direction, self._norm(missed)
         return best
 
     def _relative(self, changes: Stacks) -> np.ndarray:
@@ -211,5 +214,5 @@ class _Path:
 
 
 def _length(spectrum: np.ndarray, fraction: float) -> float:
-    """The step, at most 1, that goes `fraction` of the way to where 1 + step·spectrum has a zero."""
+    """The step, at most 1, that goes `fraction` of the way to a zero of 1 + step·spectrum."""
     return fraction / max(fraction, -float(spectrum.min()))

@@ -40,11 +40,16 @@ class Terms:
 
 @dataclass(frozen=True)
 class Blocks:
-    """One block for each row of a single `Terms`; or, if `linking`, one block for their sum."""
+    """One block for each row of a single `Terms`; or, if `linking`, one block for their sum.
+
+    `scales` has the expected square root of each diagonal entry of each Gram matrix. Errors
+    are measured against it, so rows that differ by many orders of magnitude are solved alike.
+    """
 
     table: np.ndarray
     terms: tuple[Terms, ...]
     linking: bool
+    scales: np.ndarray
 
     @property
     def count(self) -> int:
@@ -53,6 +58,11 @@ class Blocks:
     @property
     def side(self) -> int:
         return len(self.table)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The expected size of each entry of each Gram matrix."""
+        return self.scales[:, :, None] * self.scales[:, None, :]
 
     @cached_property
     def length(self) -> int:
@@ -99,8 +109,13 @@ class ArrowSDP:
         return [matrix.T for matrix in self.matrices]
 
     def identities(self) -> list[np.ndarray]:
-        """An identity matrix for each block."""
-        return [np.tile(np.eye(blocks.side), (blocks.count, 1, 1)) for blocks in self.blocks]
+        """For each block, the diagonal Gram matrix of the expected size."""
+        return [blocks.sizes * np.eye(blocks.side) for blocks in self.blocks]
+
+    @cached_property
+    def cost_sizes(self) -> np.ndarray:
+        """The expected size of each entry of `adjoint`."""
+        return np.maximum(1.0, abs(self.adjoint([blocks.sizes for blocks in self.blocks])))
 
     def apply(self, y: np.ndarray) -> list[np.ndarray]:
         """The blocks at y, as one stack of matrices for each entry of `blocks`."""
