@@ -4,7 +4,6 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
 from itertools import count
 
 import numpy as np
@@ -14,11 +13,10 @@ from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import SIGNS, Hypothesis, Relation, Statement
 from sosproof.kernel.witness import Witness
-from sosproof.search.descent import Landscape, distinct, random_starts
+from sosproof.search.descent import Landscape, distinct, random_starts, small_points
 from sosproof.search.snap import TOLERANCES, Point, Snapper
 
 _EFFORT = 3.0  # forecast seconds, in all
-_SMALL = np.array([0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 10, -10, 0.25])
 _SPREADS = (1.0, 2.0, 0.5, 5.0, 1.0, 12.0)
 
 
@@ -82,7 +80,7 @@ class _Hunt:
         """Try small integers and halves, as they are."""
         landscape = self.landscape
         with np.errstate(all="ignore"):
-            points = landscape.completed(_small_points(len(landscape.free)))
+            points = landscape.completed(small_points(len(landscape.free)))
             points = points[self._promising(points)]
             if not len(points):
                 return None
@@ -128,13 +126,3 @@ class _Hunt:
         except InvalidCertificate:
             return False
         return any(witness.signs(c.poly).isdisjoint(SIGNS[c.op]) for c in self.statement.claims)
-
-
-@lru_cache(maxsize=32)
-def _small_points(width: int) -> np.ndarray:
-    """Constant points and a seeded sample of the grid, simplest first."""
-    rng, rows = np.random.default_rng(0), max(min(100, 20_000 // (width + 1)), 1)
-    choices = [np.repeat(np.arange(len(_SMALL))[:, None], width, axis=1)]
-    choices += [rng.integers(top, size=(rows, width)) for top in (2, 3, 5, len(_SMALL))]
-    grid = np.unique(np.vstack(choices), axis=0)
-    return _SMALL[grid[np.argsort(grid.sum(axis=1), kind="stable")]]

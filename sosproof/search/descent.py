@@ -7,7 +7,7 @@ projected back, so nothing depends on how the constraints are scaled.
 import math
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ from flint import fmpq
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import Hypothesis, Relation, Statement
 from sosproof.search.numeric import Polynomials, scale
+from sosproof.search.problem import is_form
 
 _FEASIBLE = 1e-11  # a violation, relative to the size of a constraint's terms
 _ROUNDING = 1e-14
 _FAR = 1e12
+_SMALL = np.array([0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 10, -10, 0.25])
 MAX_VARIABLES = 1500  # Newton's method is dense
 
 
@@ -37,7 +39,7 @@ class Landscape:
         self.variables = self.free + defined
         relations = [h.relation for h in setting.given if h.relation.op != "!="]
         forms = (objective, *(relation.poly for relation in relations))
-        self.projective = projective and bool(self.free) and all(map(_is_form, forms))
+        self.projective = projective and bool(self.free) and all(map(is_form, forms))
         if self.projective:
             sphere = Poly({(name, name): 1 for name in self.variables}) - len(self.variables)
             relations.append(Relation(sphere, "=="))
@@ -104,7 +106,8 @@ class Landscape:
             return starts
         with np.errstate(all="ignore"):
             points = self.restored(starts, 25)
-            points = points[self.feasible(points)]
+            near = np.abs(points).max(axis=1) <= far * np.abs(starts).max(axis=1, initial=1.0)
+            points = points[self.feasible(points) & near]
             values, sizes = (part[:, 0] for part in self.cost.with_magnitudes(points))
             radii = np.abs(points).max(axis=1, initial=0.0) + 1e-3
             moving = np.flatnonzero(np.isfinite(values))
@@ -191,6 +194,16 @@ def random_starts(landscape: Landscape, count: int, seed: int, spread: float = 1
     return np.nan_to_num(landscape.completed(values), nan=1.0, posinf=1.0, neginf=-1.0)
 
 
+@lru_cache(maxsize=32)
+def small_points(width: int, entries: int = 80_000) -> np.ndarray:
+    """Constant points and a seeded sample of a grid of small numbers, simplest first."""
+    rng, rows = np.random.default_rng(0), min(100, entries // (4 * width + 1))
+    choices = [np.repeat(np.arange(len(_SMALL))[:, None], width, axis=1)]
+    choices += [rng.integers(top, size=(rows, width)) for top in (2, 3, 5, len(_SMALL))]
+    grid = sorted(dict.fromkeys(map(tuple, np.vstack(choices).tolist())), key=sum)
+    return _SMALL[np.array(grid, int)]
+
+
 def zeros(poly: Poly, relations: Sequence[Relation], deadline: float) -> list[dict[str, fmpq]]:
     """Exact zeros of `poly` that satisfy the relations and have small denominators.
 
@@ -229,7 +242,3 @@ def _inverse(rows: np.ndarray) -> np.ndarray:
     if count > width:
         return _inverse(rows.mT).mT
     return np.linalg.solve(rows @ rows.mT + 1e-13 * np.eye(count), rows).mT
-
-
-def _is_form(poly: Poly) -> bool:
-    return len({*map(len, poly.terms)}) <= 1

@@ -35,6 +35,12 @@ def simplest(value: float, tolerance: float) -> fmpq:
     return fmpq(p, q)
 
 
+def recognised(value: float, error: float) -> fmpq | None:
+    """A fraction within the error that is too simple to be there by chance."""
+    guess = simplest(value, error)
+    return guess if guess.q == 1 or int(guess.q) ** 2 * error < 3e-3 else None
+
+
 def value_at(poly: Poly, point: Mapping[str, fmpq]) -> fmpq:
     """The exact value, at a point that gives every variable."""
     get = point.__getitem__
@@ -60,7 +66,7 @@ class Snapper:
                 if exact is None or (key := tuple(exact.values())) in seen:
                     continue
                 seen.add(key)
-                if (found := self._exactly_feasible(exact)) is not None:
+                if (found := self.feasible(exact)) is not None:
                     yield found
                     break
 
@@ -80,7 +86,8 @@ class Snapper:
         pairs = zip(self.landscape.free, values.tolist(), strict=True)
         return {name: simplest(value, allowed * max(1.0, abs(value) / 8)) for name, value in pairs}
 
-    def _exactly_feasible(self, point: Point) -> Point | None:
+    def feasible(self, point: Point) -> Point | None:
+        """The point with its equalities repaired in place, if it then meets every hypothesis."""
         solved, steps = self._plan
         for equation, names in steps:
             if value_at(equation, point) and not self._repair(equation, names, point):

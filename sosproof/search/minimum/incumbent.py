@@ -1,0 +1,174 @@
+"""The best points found so far: the upper bound, and the guess at where the minimum is."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from sosproof.kernel.poly import Poly
+from sosproof.kernel.statement import Statement
+from sosproof.kernel.witness import Witness
+from sosproof.search.descent import Landscape, distinct, random_starts, small_points
+from sosproof.search.minimum.flips import Cube
+from sosproof.search.numeric import scale
+from sosproof.search.snap import Point, Snapper, recognised, simplest, value_at
+
+_MOST_MINIMISERS = 32
+_SAME_VALUE = 1e-11  # relative to the size of the objective's terms
+_FAR = 1e9
+
+
+class Incumbent:
+    """Local search from random points, and from whatever the relaxations suggest.
+
+    Attributes:
+        points: The best local minimisers, in floats, with their defined variables.
+        estimate: Their value, in floats.
+        point: The best exact point, and `upper` its value.
+        zeros: Simple exact points that attain `upper`, and are as good as `points`.
+    """
+
+    def __init__(self, setting: Statement, objective: Poly, deadline: float) -> None:
+        self.landscape, self.deadline = Landscape(setting, objective), deadline
+        self.points = np.zeros((0, len(self.landscape.variables)))
+        self.estimate, self.noise = np.inf, 0.0
+        self.point: Point | None = None
+        self.upper: fmpq | None = None
+        self.zeros: list[Point] = []
+        self._cube = Cube(setting, objective, self.landscape.variables)
+        self._snapper = Snapper(self.landscape)
+        self._unit = float(scale(objective))
+
+    @property
+    def discrete(self) -> bool:
+        """Whether every variable has two values."""
+        return self._cube.applies
+
+    @property
+    def runs_off(self) -> bool:
+        """Whether descent suggests that the objective has no lower bound."""
+        far = np.abs(self.points).max(initial=0) > _FAR / 10
+        return bool(far and self.estimate < -1e7 * self._unit and self.noise < -self.estimate / 100)
+
+    def explore(self, seconds: float, seed: int = 0) -> None:
+        """Search from small and random points, for a forecast time."""
+        landscape = self.landscape
+        width = len(landscape.variables)
+        if self.discrete:
+            count = int(np.clip(seconds * 2e7 / (width + 5) ** 2, 4, 128))
+            corners = np.random.default_rng(seed).integers(2, size=(count, width))
+            self.improve(self._cube.values[np.arange(width), corners])
+            return
+        with np.errstate(all="ignore"):
+            small = landscape.completed(small_points(len(landscape.free), 2000))
+            small = small[landscape.feasible(small)]
+            small = small[np.argsort(landscape.cost(small)[:, 0], kind="stable")[:1]]
+        each = landscape.seconds(1) - landscape.seconds(0)
+        count = int(min(seconds / (each + 1e-9), 24 << seed))
+        self.improve(np.vstack([small, random_starts(landscape, count, seed, 1.0 + seed)]))
+
+    def follow(self, hints: Sequence[Mapping[str, float]]) -> None:
+        """Search from these points."""
+        if hints:
+            names = self.landscape.variables
+            self.improve(np.array([[hint.get(name, 0.0) for name in names] for hint in hints]))
+
+    def improve(self, starts: np.ndarray) -> None:
+        """Descend from the starts, and keep what is no worse than before."""
+        landscape = self.landscape
+        with np.errstate(all="ignore"):
+            if self.discrete:
+                found = self._cube.search(starts, self.deadline)
+            else:
+                found = landscape.descend(starts, self.deadline, steps=60, far=_FAR)
+            found = np.vstack([self.points, found[landscape.feasible(found)]])
+            values, sizes = (
+                part[:, 0] * self._unit for part in landscape.cost.with_magnitudes(found)
+            )
+        if not np.isfinite(values).any():
+            return
+        best = np.nanargmin(values + 1e-15 * sizes)
+        noise = _SAME_VALUE * float(sizes[best]) + 1e-20 * self._unit
+        points = found[values + 1e-15 * sizes <= values[best] + noise]
+        points = distinct(points, 1e-3)[
+            : 2 * _MOST_MINIMISERS if self.discrete else _MOST_MINIMISERS
+        ]
+        if not np.array_equal(points, self.points):
+            self.points, self.estimate, self.noise = points, float(values[best]), noise
+            self._snap()
+
+    def rational_values(self) -> Iterator[fmpq]:
+        """What the minimum may be exactly, if the best points are the minimisers."""
+        if self.zeros and self.upper is not None:
+            yield self.upper
+        elif (
+            len(self.points) and (guess := recognised(self.estimate, self.noise / 100)) is not None
+        ):
+            yield guess
+
+    def _snap(self) -> None:
+        """Find exact points: a simple one beside each minimiser, or else a close one to the first."""
+        self.zeros = []
+        for n, point in enumerate(self.points):
+            for exact, simple in self._exact_points(point, first=not n):
+                value = self._value(exact)
+                if self.upper is None or value < self.upper:
+                    self.upper, self.point, self.zeros = value, exact, []
+                if value == self.upper and simple and exact not in self.zeros:
+                    self.zeros.append(exact)
+                if float(value) <= self.estimate + self.noise:
+                    break
+            if not self.zeros or time.monotonic() > self.deadline:
+                break
+        if self.zeros:
+            self.point = self.zeros[0]
+
+    def _exact_points(self, point: np.ndarray, first: bool) -> Iterator[tuple[Point, bool]]:
+        """Candidates, and whether each looks like the minimiser itself rather than a neighbour."""
+        landscape, snapper = self.landscape, self._snapper
+        if self.discrete:
+            yield from ((exact, True) for exact in snapper.near(point, (1e-13,)))
+            return
+        for exact in snapper.near(point, (0.3, 0.03, 1e-3, 1e-5, 1e-8, 1e-11)):
+            floats = snapper.floats(exact)
+            if landscape.cost(floats[None])[0, 0] * self._unit <= self.estimate + self.noise / 1000:
+                height = max((int(value.q) for value in exact.values()), default=1)
+                if height <= 30 or height**2 * np.abs(floats - point).max() < 1e-4:
+                    yield exact, True
+        if first:
+            if (solved := _stationary(landscape, point)) and snapper.feasible(solved):
+                yield solved, True
+            yield from ((exact, False) for exact in snapper.near(point, (1e-12, 1e-9, 1e-6, 1e-3)))
+
+    def _value(self, point: Point) -> fmpq:
+        setting, objective = self.landscape.setting, self.landscape.objective
+        if setting.definitions:
+            return Witness(setting, point).enclose(objective)[1]
+        return value_at(objective, point)
+
+
+def _stationary(landscape: Landscape, point: np.ndarray) -> Point | None:
+    """For a quadratic program: the exact solution of the optimality conditions near the point."""
+    objective, names = landscape.objective, landscape.variables
+    relations = [h.relation for h in landscape.setting.given if h.relation.op != "!="]
+    if objective.size()[0] > 2 or any(r.poly.size()[0] > 1 for r in relations) or len(names) > 200:
+        return None
+    values, sizes = (part[0] for part in landscape.constraints.with_magnitudes(point[None]))
+    active = [
+        r.poly for r, gap in zip(relations, values - 1e-9 * (1 + sizes), strict=True) if gap <= 0
+    ]
+    # The Lagrangian is a quadratic in the variables and the multipliers; its gradient is linear.
+    lagrangian = objective + Poly.sum(g * Poly({(f"~{n}",): 1}) for n, g in enumerate(active))
+    unknowns = [*names, *(f"~{n}" for n in range(len(active)))]
+    index = {name: n for n, name in enumerate(unknowns)}
+    system = fmpq_mat(len(index), len(index) + 1)
+    for monomial, c in lagrangian.terms.items():
+        for n, name in enumerate(monomial):
+            system[index[name], index[monomial[1 - n]] if len(monomial) == 2 else len(index)] += c
+    echelon, rank = system.rref()
+    solution = [*(simplest(value, 1e-6) for value in point), *[fmpq()] * len(active), fmpq(1)]
+    for row in echelon.tolist()[:rank]:
+        (pivot, _), *rest = ((n, c) for n, c in enumerate(row) if c)
+        solution[pivot] = -sum((c * solution[n] for n, c in rest), fmpq())
+    return dict(zip(names, solution, strict=False))

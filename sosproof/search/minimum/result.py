@@ -1,0 +1,95 @@
+"""What `minimize` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import Literal
+
+from sosproof.kernel.certificate import Certificate
+from sosproof.kernel.display import between, brief
+from sosproof.kernel.kinds import Minimum
+from sosproof.kernel.poly import ONE, Poly
+from sosproof.kernel.proof import Step
+from sosproof.kernel.rules import Assume, Combine
+from sosproof.search.pseudo import PseudoExpectation
+
+Status = Literal["exact", "tight", "bounded", "infeasible", "undecided"]
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """Proved bounds on an infimum.
+
+    Attributes:
+        status: "exact" if the bounds are equal; "tight" if they agree to the tolerance; "bounded"
+            if there is a lower bound but a gap remains; "infeasible" if the hypotheses are proved
+            to contradict each other; "undecided" if there is no lower bound.
+        lower: A proved lower bound, or None.
+        upper: The value at `point`, rounded up if it is irrational; or None.
+        point: A rational point that satisfies the hypotheses exactly, or None.
+        minimizers: The points found that are optimal to the tolerance, in floats.
+        certificate: Proves both bounds, or the infeasibility.
+        reason: Why the bounds are not closer, and what to try.
+    """
+
+    status: Status
+    lower: Fraction | None = None
+    upper: Fraction | None = None
+    point: dict[str, Fraction] | None = None
+    minimizers: tuple[dict[str, float], ...] = ()
+    certificate: Certificate | None = field(default=None, repr=False)
+    reason: str = ""
+    _dual: Callable[[], PseudoExpectation] | None = field(default=None, repr=False)
+
+    @cached_property
+    def pseudo_expectation(self) -> PseudoExpectation | None:
+        """The numerical optimum of the best relaxation that was solved."""
+        return None if self._dual is None else self._dual()
+
+    @cached_property
+    def multipliers(self) -> dict[tuple[str, ...], Poly] | None:
+        """objective − lower as a sum: the multiplier of each product of hypotheses.
+
+        The key () is the plain sum of squares. None if the proof is not one identity.
+        """
+        content = self.certificate and self.certificate.content
+        if not isinstance(content, Minimum) or not content.proofs:
+            return None
+        try:
+            return _flattened(content.proofs[-1])
+        except _NotFlat:
+            return None
+
+    def __str__(self) -> str:
+        if self.status == "infeasible":
+            return "infeasible: the hypotheses contradict each other"
+        bounds = between(self.lower, "minimum", self.upper)
+        text = f"minimum = {self.lower}" if self.status == "exact" else f"{self.status}: {bounds}"
+        if self.point:
+            shown = (f"{name} = {_short(value)}" for name, value in self.point.items())
+            text += f" at {brief(', '.join(shown), 120)}"
+        return f"{text}\n{self.reason}".strip()
+
+
+class _NotFlat(Exception):
+    pass
+
+
+def _flattened(step: Step) -> dict[tuple[str, ...], Poly]:
+    if isinstance(step, Assume) and step.hypothesis.relation.op != "!=":
+        return {(str(step.hypothesis.relation),): ONE}
+    if not isinstance(step, Combine) or step.goal.op == "!=":
+        raise _NotFlat
+    total: dict[tuple[str, ...], Poly] = {}
+    for term in step.terms:
+        own = term.multiplier * (term.square.expand() if term.square else ONE)
+        for choice in product(*(_flattened(premise).items() for premise in term.premises)):
+            key = tuple(sorted(name for names, _ in choice for name in names))
+            total[key] = total.get(key, Poly()) + Poly.product([own, *(p for _, p in choice)])
+    return total
+
+
+def _short(value: Fraction) -> str:
+    return str(value) if value.denominator < 10**4 else f"{float(value):.9g}..."

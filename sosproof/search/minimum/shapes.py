@@ -1,0 +1,96 @@
+"""Which relaxations of a minimum to try, cheapest first."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, get_args
+
+from sosproof.clock import seconds_left
+from sosproof.kernel import limits
+from sosproof.kernel.errors import InputError
+from sosproof.search import ansatz
+from sosproof.search.minimum.chart import Chart
+from sosproof.search.problem import total_degree
+from sosproof.search.sparsity import variable_cliques
+
+Sparsity = Literal["auto", "dense", "correlative", "term"]
+
+MOST_SIDE = 1200  # of a Gram matrix, before any reduction
+_RAISED_SIDE = 260  # the degree is not raised past this side
+_SMALL_SIDE = 40  # nothing is gained by sparsity up to here
+_MOST_RAISES = 3
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A relaxation's degree, the most hypotheses in one product, and its sparsity."""
+
+    degree: int
+    products: int = 1
+    sparsity: ansatz.Sparsity | None = None
+
+
+def shapes(
+    chart: Chart, degree: int | None, sparsity: Sparsity, deadline: float
+) -> Iterator[Shape]:
+    """The relaxations that there is time to build. Refuses if even the first is far too large."""
+    if sparsity not in get_args(Sparsity):
+        raise InputError(
+            f"sparsity must be one of {', '.join(get_args(Sparsity))}, not {sparsity!r}"
+        )
+    if degree is None:
+        top = max(map(total_degree, (chart.objective, *(k.poly for k in chart.known))))
+        even = max(top + top % 2, 2)
+        degrees = [*[1] * (top <= 1), *range(even, even + 2 * _MOST_RAISES + 1, 2)]
+    elif isinstance(degree, Integral) and not isinstance(degree, bool) and degree >= 0:
+        limits.within(degree, limits.DEGREE, "the degree")
+        degrees = [int(degree)]
+    else:
+        raise InputError(f"degree must be a whole number, or None, not {degree!r}")
+    return _affordable(chart, degrees, sparsity, deadline)
+
+
+def _affordable(
+    chart: Chart, degrees: Sequence[int], sparsity: Sparsity, deadline: float
+) -> Iterator[Shape]:
+    inequalities = sum(k.signed for k in chart.known)
+    first = True
+    for degree in degrees:
+        for kind, sides in _layouts(chart, degree, sparsity):
+            if first:
+                limits.within(
+                    max(sides), MOST_SIDE, f"the side of a Gram matrix of degree {degree}"
+                )
+            building = 3e-6 * sum(side**2 for side in sides)
+            if (first or max(sides) <= _RAISED_SIDE) and building < seconds_left(deadline):
+                yield Shape(degree, 1, kind)
+                if 2 <= inequalities <= 12 and degree > 1:
+                    yield Shape(degree, min(degree, 3 if inequalities <= 6 else 2), kind)
+            first = False
+
+
+def _layouts(
+    chart: Chart, degree: int, sparsity: Sparsity
+) -> Iterator[tuple[ansatz.Sparsity | None, list[int]]]:
+    """Each kind of sparsity worth a try, with an estimate of its blocks' sides."""
+    dense = _side(len(chart.variables), degree)
+    if sparsity == "dense" or (
+        sparsity == "auto" and dense <= (150 if degree <= 3 else _SMALL_SIDE)
+    ):
+        yield None, [dense]
+        return
+    groups = [*chart.objective.terms, *(k.poly.atoms for k in chart.known)]
+    sides = [_side(len(clique), degree) for clique in variable_cliques(chart.variables, groups)]
+    if sparsity != "auto":
+        yield sparsity, sides
+        return
+    if sum(side**4 for side in sides) < (dense**3 / 10 if degree <= 3 else dense**4 / 30):
+        if degree > 3 and dense > _RAISED_SIDE:
+            yield "term", sides
+        yield "correlative", sides
+    yield None, [dense]
+
+
+def _side(variables: int, degree: int) -> int:
+    return math.comb(variables + degree // 2, variables)

@@ -1,0 +1,113 @@
+"""Certificates of a bound that is attained, from the points that attain it.
+
+At such a point every summand vanishes. So the vector of a block's monomials there is in the null
+space of its Gram matrix, unless the block's weight is zero.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from sosproof.algebra.rewriting import graded
+from sosproof.search.numeric import Polynomials
+from sosproof.search.relaxation import Face, Relaxation
+from sosproof.search.rounding import Exact, _accepted
+from sosproof.search.snap import Point, value_at
+from sosproof.solvers.reflection import NullSpace
+from sosproof.solvers.sdp import triangle
+
+
+def null_spaces(
+    relaxation: Relaxation, variables: Sequence[str], points: np.ndarray
+) -> list[NullSpace]:
+    """For each block that is not empty, what its Gram matrix must annihilate, in floats."""
+    blocks = [n for n, face in enumerate(relaxation.faces) if len(face)]
+    tables = relaxation.equations.tables
+    weights = Polynomials.of([tables[n].block.weight for n in blocks], variables)
+    values, sizes = weights.with_magnitudes(points)
+    positive = values > 1e-7 * (sizes + 1)
+    columns = dict(zip(variables, points.T, strict=True))
+    spaces, ones = [], np.ones(len(points))
+    for n, counted in zip(blocks, positive.T, strict=True):
+        basis = [tables[n].block.basis[a] for a in relaxation.faces[n]]
+        vectors = np.array([math.prod(map(columns.get, m), start=ones) for m in basis])
+        axes, lengths, _ = np.linalg.svd(vectors * counted, full_matrices=False)
+        spaces.append(NullSpace(relaxation.starts[n], axes[:, lengths > 1e-7 * max(lengths[0], 1)]))
+    return spaces
+
+
+class Vanishing:
+    """A relaxation restricted to squares of polynomials that vanish at some exact points.
+
+    Each such polynomial is one monomial less a combination of a few lower ones. So the Gram matrix
+    on the face is a principal submatrix of the whole.
+    """
+
+    def __init__(self, whole: Relaxation, zeros: Sequence[Point]) -> None:
+        self._whole = whole
+        found = [self._face(block, zeros) for block in range(len(whole.faces))]
+        self._leading = [leading for _, leading in found]
+        self._sides = [len(face) for face, _ in found]
+        self.relaxation = whole.restricted([face for face, _ in found])
+
+    def restrict(self, x: np.ndarray) -> np.ndarray | None:
+        """A point of the whole relaxation that lies on the face, in the face's coordinates."""
+        small = self.relaxation
+        if [len(face) for face in small.faces] != self._sides:
+            return None
+        restricted = np.empty(small.sdp.cone.size)
+        restricted[: small.equations.free] = x[: small.equations.free]
+        for block, leading in enumerate(self._leading):
+            if len(leading):
+                side = len(self._whole.faces[block])
+                grid = NullSpace(self._whole.starts[block], np.empty((side, 0))).positions
+                i, j = triangle(len(leading))
+                restricted[small.span(block)] = x[grid[leading[i], leading[j]]]
+        return restricted
+
+    def _face(self, n: int, zeros: Sequence[Point]) -> tuple[Face, np.ndarray]:
+        block, face = self._whole.equations.tables[n].block, self._whole.faces[n]
+        monomials = [block.basis[a] for a in face.tolist()]
+        counted = [zero for zero in zeros if value_at(block.weight, zero)]
+        values = [[math.prod(map(z.get, m), start=fmpq(1)) for m in monomials] for z in counted]
+        echelon, rank = fmpq_mat(values).rref()
+        if not rank:
+            return face, np.arange(len(face))
+        rows = np.array(echelon.tolist()[:rank], object)
+        pivots = (rows != 0).argmax(axis=1)
+        leading = np.setdiff1d(np.arange(len(face)), pivots)
+        vanishing = np.zeros((len(leading), len(block.basis)), object)
+        vanishing[np.arange(len(leading)), face[leading]] = 1
+        vanishing[:, face[pivots]] = -rows[:, leading].T
+        return vanishing, leading
+
+
+def round_by_degree(relaxation: Relaxation, x: np.ndarray, bound: fmpq, bits: int) -> Exact | None:
+    """An exact solution near a well interior x, with the first unknown held at `bound`.
+
+    The residual is divided by the columns as by a Gröbner basis: its highest monomial is cancelled
+    with a column that leads with it. That takes no linear system, however large the face.
+    """
+    monomials = [m for _, m in relaxation.equations.rows]
+    order = sorted(range(len(relaxation.rows)), key=lambda n: graded(monomials[relaxation.rows[n]]))
+    matrix = abs(relaxation.sdp.A[order][:, 1:]).tocsc()
+    matrix.sort_indices()
+    used = np.flatnonzero(np.diff(matrix.indptr))
+    last = matrix.indptr[used + 1] - 1
+    by_merit = np.argsort(-matrix.data[last] / matrix.sum(axis=0)[used], kind="stable")
+    leads, first = np.unique(matrix.indices[last][by_merit], return_index=True)
+    rows, positions = relaxation.rows[np.array(order)[leads]], 1 + used[by_merit[first]]
+
+    shift = bits - math.frexp(np.abs(x[1:]).max(initial=0))[1]
+    unit = fmpq(2) ** -shift
+    exact = [bound, *(n * unit for n in np.rint(np.ldexp(x[1:], shift)).astype(int).tolist())]
+    left = relaxation.residual(exact)
+    for row, position in zip(rows[::-1].tolist(), positions[::-1].tolist(), strict=True):
+        if left[row] and (column := relaxation.column(position)).get(row):
+            change = left[row] / column[row]
+            exact[position] += change
+            for other, c in column.items():
+                left[other] -= change * c
+    return None if any(left) else _accepted(relaxation, exact)
