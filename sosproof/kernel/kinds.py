@@ -47,7 +47,9 @@ class Theorem(Inequality):
         shown = super().check(given)
         low_enough = self.degree is None or (shown.degree or 0) <= self.degree
         require(low_enough, f"{self.name} is proved in degree {shown.degree}, not {self.degree}")
-        text = f"{self.name}: {shown}"
+        claims = " and ".join(map(str, self.statement.claims))
+        conclusion = f"  {turnstile(shown.degree or 0)} {claims}"
+        text = "\n".join([f"theorem {self.name}", *self.statement.context(), conclusion])
         return replace(shown, kind="theorem", text=text, parameters={"name": self.name})
 
 

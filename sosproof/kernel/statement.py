@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sosproof.kernel import atoms, limits
+from sosproof.kernel import atoms, display, limits
 from sosproof.kernel.errors import require
 from sosproof.kernel.poly import Poly
 
@@ -23,10 +23,7 @@ class Relation:
         require(self.op in SIGNS, f"{self.op!r} is not one of {', '.join(SIGNS)}")
 
     def __str__(self) -> str:
-        if self == FALSE:
-            return "False"
-        left = Poly({m: c for m, c in self.poly.terms.items() if c > 0})
-        return f"{left} {self.op} {left - self.poly}"
+        return "False" if self == FALSE else display.relation(self.poly.terms, self.op)
 
 
 FALSE = Relation(Poly.of(-1))
