@@ -1,0 +1,239 @@
+"""A theorem on one data set. Each axiom that the values decide is proved and discharged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from flint import fmpq
+
+from sosproof.kernel import kinds
+from sosproof.kernel.atoms import ROWS
+from sosproof.kernel.certificate import Certificate
+from sosproof.kernel.data import Data
+from sosproof.kernel.display import bound
+from sosproof.kernel.errors import InputError, InvalidCertificate, require
+from sosproof.kernel.hyper import Hypercontractivity, LinearForm, MomentBound
+from sosproof.kernel.numbers import exact, fraction
+from sosproof.kernel.poly import ONE, Poly
+from sosproof.kernel.proof import Checker, Step
+from sosproof.kernel.rules import (
+    Assume,
+    Average,
+    Cancel,
+    Case,
+    Combine,
+    Discharge,
+    Evaluate,
+    Inspect,
+    Split,
+    Term,
+)
+from sosproof.kernel.statement import Definition, Hypothesis, Relation, Statement
+from sosproof.kernel.sums import total
+from sosproof.kernel.witness import Witness
+from sosproof.logic.candidates import quotient
+from sosproof.logic.errors import ProofError, ScriptError
+from sosproof.logic.facts import square_term
+
+if TYPE_CHECKING:
+    from sosproof.logic.theorem import Theorem
+
+
+def instantiate(theorem: Theorem, values: Mapping[str, Any], certificates: Any) -> Certificate:
+    """See `Theorem.instantiate`."""
+    content, symbols = theorem.certificate.content, theorem.context.symbols
+    assert isinstance(content, kinds.Theorem)
+    general = content.statement
+    if unknown := values.keys() - symbols.keys():
+        raise ScriptError(f"{min(unknown)} is not a declared parameter, datum or variable")
+    present = general.claims[0].poly.symbols.union(*(h.free for h in general.given))
+    given = [name for name in symbols if name in values and name in present]
+    sorts = {n: "".join(i[0] for i in symbols[n].indices) for n in given if symbols[n].indices}
+    try:
+        numbers = {name: exact(values[name], name) for name in given if name not in sorts}
+        data = Data(values, sorts) if sorts else None
+        datasets = data.datasets if data else ()
+    except (InputError, InvalidCertificate) as error:
+        raise ScriptError(str(error)) from None
+    constants = sorted({*general.constants, *numbers} - {*sorts})
+    point = Point(numbers, Checker(constants, data), {*given})
+    moments, proofs, left = _moment_certificates(certificates), list(content.proofs), []
+    try:
+        for definition in general.definitions:
+            label = f"the domain of {definition}"
+            point.define(definition)
+        for name, axiom in theorem.axioms.items():
+            (h,), label = axiom.hypotheses, f"the axiom {name}, {axiom.claim},"
+            if not h.free <= point.decided:
+                left.append(h)
+                continue
+            schema = h.relation.poly.symbols & {*h.forall}
+            lemma = point.hypercontractive(h, moments) if schema else point.decide(h.relation)
+            uses = (h in theorem.context.checker(proof).hypotheses for proof in content.proofs)
+            proofs = [
+                Discharge(h, lemma, p) if used else p for p, used in zip(proofs, uses, strict=True)
+            ]
+    except InvalidCertificate as error:
+        raise ProofError(f"{label} is not shown for these values: {error}") from None
+    statement = Statement(
+        general.claims, (*point.equations, *left), general.definitions, tuple(constants), datasets
+    )
+    return Certificate.checked(replace(content, statement=statement, proofs=tuple(proofs)), data)
+
+
+def _moment_certificates(given: Any) -> list[Hypercontractivity]:
+    items = given if isinstance(given, Iterable) else [given]
+    contents = [getattr(getattr(item, "certificate", item), "content", None) for item in items]
+    moments = [content for content in contents if isinstance(content, Hypercontractivity)]
+    if len(moments) != len(contents):
+        raise ScriptError(
+            "`certificates` takes results of hypercontractivity, or their certificates"
+        )
+    return moments
+
+
+class Point:
+    """Proofs of what holds at given values. An irrational root is enclosed between two rationals.
+
+    Attributes:
+        decided: The symbols that have a value.
+        equations: The hypotheses that give the scalars their values.
+    """
+
+    def __init__(self, numbers: Mapping[str, fmpq], checker: Checker, decided: set[str]) -> None:
+        self.checker, self.decided = checker, decided
+        self.equations = [
+            Hypothesis(Relation(Poly.var(name) - value, "=="), name="value")
+            for name, value in numbers.items()
+        ]
+        self._exact: dict[str, tuple[fmpq, Step]] = {
+            name: (numbers[name], Assume(h))
+            for name, h in zip(numbers, self.equations, strict=True)
+        }
+        # For each side, ±1: a bound r ≥ 0 on s, and the proof of ±(s − r) ≥ 0.
+        self._bounds: dict[str, dict[int, tuple[fmpq, Step]]] = {}
+
+    def decide(self, relation: Relation) -> Step:
+        """A proof of a relation in which every symbol has a value."""
+        if relation.poly.indices:
+            terms, rest = self._put_in(relation.poly)
+            inspected = Inspect(Relation(rest, relation.op))
+            self.checker(inspected)
+            return Combine(relation, (*terms, Term((inspected,)))) if terms else inspected
+        for side in (1, -1) if relation.op == "!=" else (1,):
+            terms, least = self._least(relation.poly * side)
+            if {"==": least == 0, ">=": least >= 0}.get(relation.op, least > 0):
+                step = Combine(relation, (*terms, *[Term((), Poly.of(least))] * bool(least)))
+                self.checker(step)
+                return step
+        raise InvalidCertificate(
+            f"it fails by {bound(fraction(abs(least)), upward=True, digits=4)}"
+        )
+
+    def _put_in(self, p: Poly) -> tuple[list[Term], Poly]:
+        """Multiples of equalities, and what is left: p with each exact value put in."""
+        terms = []
+        for name, (value, step) in self._exact.items():
+            while name in p.atoms:
+                cofactor = _cofactor(p, (name,))
+                terms.append(Term((step,), cofactor))
+                p -= cofactor * (Poly.var(name) - value)
+        return terms, p
+
+    def _least(self, p: Poly) -> tuple[list[Term], fmpq]:
+        """Non-negative terms and a number that add up to p."""
+        terms, p = self._put_in(p)
+        if not p.atoms <= self._bounds.keys():
+            terms.append(Term((evaluated := Evaluate(p),)))
+            p -= self.checker(evaluated).relation.poly
+        least = fmpq()
+        for monomial, c in p.terms.items():
+            # c·s·t − c·r·r′ = c·(s − r)·t + c·r·(t − r′), with each bound on the side that c needs.
+            side = 1 if c > 0 else -1
+            for n, name in enumerate(monomial):
+                r, step = self._bounds[name][side]
+                signs = (self._bounds[later][0][1] for later in monomial[n + 1 :])
+                terms.append(Term((step, *signs), Poly.of(abs(c))))
+                c *= r
+            least += c
+        return terms, least
+
+    def define(self, new: Definition) -> None:
+        """Give a root or an inverse its value, or bounds on it, if its argument has a value."""
+        if not new.uses <= self.decided or new.domain is None:
+            return
+        self.decide(new.domain)
+        (p,), s = new.arguments, Poly.var(new.name)
+        ends = [
+            Witness(Statement(definitions=(replace(new, arguments=(Poly.of(end),)),)), {}).enclose(
+                s
+            )
+            for end in (self._least(p)[1], -self._least(-p)[1])
+        ]
+        low, high = min(min(ends)), max(end[1] for end in ends)
+        if low == high:
+            self._exact[new.name] = low, self._compare(new, low, "==", 1)
+        else:
+            require(low > 0, f"{new.name} is neither rational nor clearly positive")
+            sides = {1: low, -1: high, 0: fmpq()}
+            self._bounds[new.name] = {
+                side: (r, self._compare(new, r, ">=", side or 1)) for side, r in sides.items()
+            }
+        self.decided.add(new.name)
+
+    def _compare(self, new: Definition, r: fmpq, op: str, side: int) -> Step:
+        """±(s − r) ⋈ 0, from (s + r)(s − r) = p − r² for a root, or p(s − r) = 1 − rp."""
+        (p,), s = new.arguments, Poly.var(new.name)
+        equation, *sign = (Assume(Hypothesis(relation)) for relation in new.relations)
+        if sign and not r:
+            return sign[0] if op == ">=" else self._vanishes(s, equation, p)
+        divisor, rest = (s + r, p - r * r) if sign else (p, 1 - p * r)
+        if sign:
+            nonzero: Step = Combine(Relation(divisor, ">"), (Term((sign[0],)), Term((), ONE * r)))
+        else:
+            nonzero = self.decide(Relation(p, "!=" if op == "==" else ">"))
+        terms = Term((equation,), ONE * side), Term((self.decide(Relation(rest * side, op)),))
+        gap = (s - r) * side
+        return Cancel(gap, nonzero, Combine(Relation(divisor * gap, op), terms))
+
+    def _vanishes(self, s: Poly, equation: Step, p: Poly) -> Step:
+        """s = 0 from s² = p = 0."""
+        zero, other = Relation(s, "=="), Relation(s, "!=")
+        terms = Term((equation,)), Term((self.decide(Relation(p, "==")),))
+        absurd = Cancel(s, Assume(Hypothesis(other)), Combine(Relation(s * s, "=="), terms))
+        return Split((Case(zero, Assume(Hypothesis(zero))), Case(other, absurd)))
+
+    def hypercontractive(self, h: Hypothesis, moments: Iterable[Hypercontractivity]) -> Step:
+        """A proof of α·(E f²)ᵏ − β·E f²ᵏ ≥ 0 for all v, from a certificate for f = ⟨v, x⟩."""
+        data, p = self.checker.data, h.relation.poly
+        families = [d for d in data.datasets if d.name in p.symbols]
+        reason = "pass certificates=hypercontractivity(X), for its own rows X and its own order"
+        for certificate, x, v in product(moments, families, p.symbols & {*h.forall}):
+            if (x.shape, x.digest) != (certificate.data.shape, certificate.data.digest):
+                continue
+            form, k = LinearForm({x.name: v}, center=certificate.center), certificate.order // 2
+            f = form.poly(data)
+            second, top = total(f**2, ROWS), total(f ** (2 * k), ROWS)
+            beta = -_cofactor(p, min(top.terms, key=len))
+            alpha = _cofactor(p + beta * top, min((second**k).terms, key=len))
+            if not beta or p != alpha * second**k - beta * top:
+                continue
+            try:
+                slack = self.decide(Relation(alpha - beta * certificate.upper))
+            except InvalidCertificate:
+                reason = f"the certified constant, {bound(certificate.upper, True)}, is too large"
+                continue
+            shown = MomentBound(certificate.upper, certificate.evidence, certificate.order, form)
+            variance = Average(Combine(Relation(f**2), (square_term(f),)))
+            terms = Term((shown, self.decide(Relation(beta)))), Term((slack, *[variance] * k))
+            return Combine(h.relation, terms)
+        raise InvalidCertificate(reason)
+
+
+def _cofactor(p: Poly, divisor: tuple[str, ...]) -> Poly:
+    """The terms of p that a monomial divides, divided by it."""
+    quotients = ((quotient(monomial, divisor), c) for monomial, c in p.terms.items())
+    return Poly({rest: c for rest, c in quotients if rest is not None})
