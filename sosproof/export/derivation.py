@@ -1,0 +1,123 @@
+"""A kernel proof as numbered lines, each with the identity or the rule that gives it."""
+
+from collections.abc import Iterator, Sequence
+
+from sosproof.export.claims import sums_to_negative
+from sosproof.export.squares import SHORT_SIDE, eliminate
+from sosproof.kernel import rules
+from sosproof.kernel.poly import ONE, Poly
+from sosproof.kernel.proof import Checker, Step, in_order
+from sosproof.kernel.registry import RULES, registered
+from sosproof.kernel.statement import Hypothesis, Relation, Statement
+
+Line = tuple[str, list[str]]
+"""Words, and the lines of the formula that follows them."""
+
+
+def derivation(statement: Statement, proofs: Sequence[Step]) -> Iterator[Line]:
+    """Every step of the proofs, after the steps that it cites."""
+    writer = _Writer(statement)
+    for step in in_order(proofs):
+        yield from writer.lines(step)
+
+
+class _Writer:
+    def __init__(self, statement: Statement) -> None:
+        self.checker = Checker(statement.constants)
+        self.sources = dict.fromkeys(statement.given, "By definition")
+        self.sources |= dict.fromkeys(statement.hypotheses, "By hypothesis")
+        self.labels: dict[Step | Hypothesis, str] = {}
+        self.count = self.matrices = 0
+
+    def lines(self, step: Step) -> Iterator[Line]:
+        key = step.hypothesis if isinstance(step, rules.Assume) else step
+        if key not in self.labels:
+            self.count += 1
+            self.labels[key] = f"({self.count})"
+            relation = self.checker(step).relation
+            if isinstance(step, rules.Combine):
+                yield from self._identity(step)
+            else:
+                yield f"{self.labels[key]} {self._reason(step)}", [_signed(relation)]
+        self.labels[step] = self.labels[key]
+
+    def _cited(self, steps: Sequence[Step]) -> str:
+        return ", ".join(dict.fromkeys(self.labels[step] for step in steps))
+
+    def _reason(self, step: Step) -> str:
+        cited = self._cited(step.premises)
+        match step:
+            case rules.Assume(hypothesis):
+                return self.sources.get(hypothesis, "Suppose")
+            case rules.Cancel(_, divisor, product):
+                return f"Dividing {self.labels[product]} by {self.labels[divisor]}"
+            case rules.Split(cases):
+                relations = [case.relation for case in cases]
+                signs = ", ".join(self.labels.get(Hypothesis(r), _signed(r)) for r in relations)
+                return f"By {cited}, as the cases {signs} cover every sign"
+            case rules.Discharge(_, lemma, body):
+                return f"By {self.labels[body]}, as {self.labels[lemma]} proves what it supposed"
+            case rules.Define(definition):
+                return f"By {cited}, with {definition}"
+            case rules.Average(_, index):
+                return f"{'Averaging' if index[0] == 'i' else 'Summing'} {cited} over {index}"
+            case rules.Reindex(_, names):
+                return f"By {cited} with {', '.join(f'{b} for {a}' for a, b in names.items())}"
+            case rules.Substitute(_, bindings):
+                return f"By {cited} with {', '.join(f'{b.value} for {b.name}' for b in bindings)}"
+        return f"By the rule {registered(step, RULES)}"
+
+    def _identity(self, step: rules.Combine) -> Iterator[Line]:
+        matrices: list[Line] = []
+        summands = [text for term in step.terms for text in self._summands(term, matrices)]
+        first, *others = summands or ["0"]
+        side = -step.goal.poly if sums_to_negative(step, self.checker) else step.goal.poly
+        signed = (f"- {text[1:]}" if text[0] == "-" else f"+ {text}" for text in others)
+        cited = f"By {self._cited(step.premises)} and the" if step.premises else "By the"
+        yield f"{self.labels[step]} {cited} identity", [str(side), f"= {first}", *signed]
+        yield from matrices
+        yield "we have", [_signed(step.goal)]
+
+    def _summands(self, term: rules.Term, matrices: list[Line]) -> Iterator[str]:
+        """The term, with one summand for each square. A large Gram matrix goes to `matrices`."""
+        relations = [self.checker(premise).relation for premise in term.premises]
+        factors = [_squared(r.poly) if r.op == "!=" else _factor(r.poly) for r in relations]
+        square = term.square
+        if square is None:
+            yield _product(term.multiplier, factors)
+        elif len(square.basis) <= SHORT_SIDE:
+            for at, row in enumerate(eliminate(square.gram)):
+                form = Poly.sum(z * c for z, c in zip(square.basis[at:], row.linear, strict=False))
+                if form.value is None:
+                    yield _product(term.multiplier * row.weight, [_squared(form), *factors])
+                elif form:
+                    yield _product(term.multiplier * row.weight * form**2, factors)
+        else:
+            self.matrices += 1
+            name = f"S{self.matrices}'"
+            yield _product(term.multiplier, [name, *factors])
+            words = f"where {name} is the quadratic form in the polynomials"
+            matrices.append((words, [", ".join(map(str, square.basis))]))
+            rows = (row[: n + 1] for n, row in enumerate(square.gram.tolist()))
+            words = "whose positive semidefinite matrix has, up to its diagonal, the rows"
+            matrices.append((words, [f"({', '.join(map(str, row))})" for row in rows]))
+
+
+def _signed(relation: Relation) -> str:
+    return f"{relation.poly} {relation.op} 0"
+
+
+def _factor(poly: Poly) -> str:
+    bare = [*poly.terms.values()] == [1] and poly != ONE
+    return str(poly) if bare else f"({poly})"
+
+
+def _squared(poly: Poly) -> str:
+    atom = [*poly.terms.values()] == [1] and [*map(len, poly.terms)] == [1]
+    return f"{poly}**2" if atom else f"({poly})**2"
+
+
+def _product(multiplier: Poly, factors: list[str]) -> str:
+    if factors and multiplier.value in (1, -1):
+        return "-" * (multiplier != ONE) + "*".join(factors)
+    return "*".join([str(multiplier) if len(multiplier.terms) < 2 else f"({multiplier})", *factors])
