@@ -7,6 +7,8 @@ that is deepest inside the cone of moment matrices, and rounds its coordinates i
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -16,8 +18,8 @@ from sosproof.algebra.rewriting import Rules
 from sosproof.clock import seconds_left
 from sosproof.kernel import limits
 from sosproof.kernel.certificate import Certificate
-from sosproof.kernel.errors import InvalidCertificate, LimitExceeded
-from sosproof.kernel.no_proof import NoProof, _monomials, _products
+from sosproof.kernel.errors import InputError, InvalidCertificate, LimitExceeded
+from sosproof.kernel.no_proof import NoProof, monomials_up_to, products_up_to
 from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import ONE, Poly
 from sosproof.kernel.statement import Statement
@@ -49,14 +51,30 @@ def no_proof(
         except LimitExceeded:
             return None
         for values in cone.candidates(solver, deadline):
-            moments = cone.moments(values)
-            try:
-                certificate = Certificate.checked(NoProof(statement, degree, Poly(moments)))
-            except InvalidCertificate:
-                continue
-            exact = {m: fraction(value) for m, value in moments.items()}
-            return PseudoExpectation(exact, degree, certificate)
+            with suppress(InvalidCertificate):
+                content = NoProof(statement, degree, Poly(cone.moments(values)))
+                return witness_of(Certificate.checked(content))
     return None
+
+
+def witness_of(certificate: Certificate) -> PseudoExpectation:
+    """The pseudo-expectation in a certificate of kind "no_proof"."""
+    content = certificate.content
+    if not isinstance(content, NoProof):
+        raise InputError(f"a certificate of kind {certificate.kind} holds no pseudo-expectation")
+    statement = certificate.verified.statement or content.statement  # checks a loaded file
+    listed = [
+        *monomials_up_to(_variables(statement), content.degree),
+        *statement.claims[0].poly.terms,
+    ]
+    stored = {m: fraction(value) for m, value in content.moments.terms.items()}
+    return PseudoExpectation(
+        dict.fromkeys(listed, Fraction()) | stored, content.degree, certificate
+    )
+
+
+def _variables(statement: Statement) -> list[str]:
+    return sorted([*statement.variables, *(d.name for d in statement.definitions)])
 
 
 class _MomentCone:
@@ -66,16 +84,18 @@ class _MomentCone:
     """
 
     def __init__(self, statement: Statement, degree: int, claim: Poly) -> None:
-        variables = sorted([*statement.variables, *(d.name for d in statement.definitions)])
+        variables = _variables(statement)
         limits.within(math.comb(len(variables) + degree, degree), MOST_MOMENTS, "moments")
         limits.within(math.comb(len(variables) + degree // 2, degree // 2), MOST_SIDE, "the side")
-        self.monomials = list(dict.fromkeys([*_monomials(variables, degree), *claim.terms]))
+        self.monomials = list(dict.fromkeys([*monomials_up_to(variables, degree), *claim.terms]))
         known = [Known.assumed(h) for h in statement.given if h.relation.poly]
         known = [k for k in known if total_degree(k.poly) <= degree]
         self.rules, others = _split([k for k in known if k.op == "=="])
-        standard = [m for m in _monomials(variables, degree) if self.rules.match(m) is None]
+        standard = [m for m in monomials_up_to(variables, degree) if self.rules.match(m) is None]
         blocks, entries = [Block(ONE, ((),)), Block(-claim / scale(claim), ((),))], 0
-        for weight in _products(list(dict.fromkeys(k.poly for k in known if k.signed)), degree):
+        for weight in products_up_to(
+            list(dict.fromkeys(k.poly for k in known if k.signed)), degree
+        ):
             basis = tuple(m for m in standard if 2 * len(m) + total_degree(weight) <= degree)
             blocks.append(Block(weight / scale(weight), basis))
             limits.within(entries := entries + 50 + len(basis) ** 2, _MOST_ENTRIES, "entries")

@@ -56,7 +56,7 @@ class PseudoExpectation:
     @cached_property
     def variables(self) -> list[str]:
         """The variables, in the order of the columns of `sample`."""
-        return sorted(set().union(*self.moments, getattr(self.reduce, "variables", ())))
+        return sorted(set().union(*self.moments))
 
     @property
     def mean(self) -> dict[str, Number]:
@@ -65,7 +65,7 @@ class PseudoExpectation:
 
     def __call__(self, polynomial: Formula) -> Number:
         """Ẽ[p], for text, a sympy expression or a `Poly`."""
-        return self._apply(to_poly(polynomial))
+        return self._apply(polynomial if isinstance(polynomial, Poly) else to_poly(polynomial))
 
     def basis(self, order: int | None = None) -> list[Poly]:
         """The monomials of degree at most `order`, by default half the degree."""

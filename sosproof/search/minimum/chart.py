@@ -1,17 +1,20 @@
 """The variables in which a minimum is relaxed: the user's, or ones of about unit size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 from flint import fmpq
 
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.statement import Relation
 from sosproof.search.frames import Frame, balanced_frame, box_frame, intervals
 from sosproof.search.problem import Known, Problem
+from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
 from sosproof.search.snap import Point, simplest, value_at
 
+_BALANCED_ENTRIES = 10_000  # variables × terms, past which balancing costs more than it saves
 _MODERATE = 8  # sizes within this factor of 1 are left as they are
 
 
@@ -34,18 +37,31 @@ class Chart:
                 {v: Poly({(v,): 1, (): sign * x}) for v, x in far.items()} for sign in (1, -1)
             )
             chart = chart._through(Frame(chart.known, *shifts))
-        if len(self.variables) < 50:
+        if len(self.variables) * len(self.objective.terms) < _BALANCED_ENTRIES:
             problem = Problem(
                 Relation(chart.objective - chart.objective.terms.get((), 0)), (*chart.known,)
             )
             chart = chart._through(balanced_frame(problem))
         return None if chart is self else chart
 
-    def forward(self, poly: Poly) -> Poly:
-        """A polynomial of the user's, in these variables."""
-        for frame in self._frames:
-            poly = frame.forward(poly)
-        return poly
+    def pulled_back(
+        self, inner: PseudoExpectation, monomials: Iterable[Monomial]
+    ) -> PseudoExpectation:
+        """A pseudo-expectation in these variables, as one in the user's on the given monomials."""
+        if not self._frames:
+            return inner
+        moments = {}
+        for monomial in monomials:
+            poly = Poly({monomial: 1})
+            for frame in self._frames:
+                poly = frame.forward(poly)
+            with suppress(UnknownMoment):
+                moments[monomial] = inner(poly)
+        return PseudoExpectation(moments, inner.degree)
+
+    def radius(self, points: np.ndarray) -> float:
+        """The size of some points of the user's in these variables, and at least 1."""
+        return float(np.abs(self.floats(points)).max(initial=1.0))
 
     def lift(self, proof: Step) -> Step:
         """A proof in these variables, as one in the user's."""

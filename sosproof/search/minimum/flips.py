@@ -29,7 +29,9 @@ class Cube:
         others = [(poly, op) for poly, op in others if poly and op != "!="]
         self.values = np.array([pairs[name][1] for name in variables])
         self.equal = np.array([op == "==" for _, op in others], bool)
-        polys = [rules.normal_form(objective), *(poly for poly, _ in others)]
+        if any(len({*m}) < len(m) for m in objective.terms):
+            objective = rules.normal_form(objective)
+        polys = [objective, *(poly for poly, _ in others)]
         self.polys = Polynomials.of(polys, variables)
 
     def search(self, starts: np.ndarray, deadline: float) -> np.ndarray:

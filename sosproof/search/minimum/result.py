@@ -41,7 +41,7 @@ class Optimum:
     minimizers: tuple[dict[str, float], ...] = ()
     certificate: Certificate | None = field(default=None, repr=False)
     reason: str = ""
-    _dual: Callable[[], PseudoExpectation] | None = field(default=None, repr=False)
+    _dual: Callable[[], PseudoExpectation | None] | None = field(default=None, repr=False)
 
     @cached_property
     def pseudo_expectation(self) -> PseudoExpectation | None:

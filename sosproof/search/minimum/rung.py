@@ -1,10 +1,9 @@
 """One relaxation of a minimum: the largest λ for which objective − λ has a flat certificate."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -16,21 +15,21 @@ from sosproof.kernel.proof import Step
 from sosproof.search.ansatz import ansatz
 from sosproof.search.facial import forecast, solve_exactly
 from sosproof.search.identity import Identity
-from sosproof.search.levels import Level, pinned, shortest_below
+from sosproof.search.levels import LARGE, Level, dual_of, pinned, shortest_below
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.minimum.shapes import Shape
 from sosproof.search.minimum.tight import Vanishing, null_spaces, round_by_degree
-from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
+from sosproof.search.pseudo import PseudoExpectation
 from sosproof.search.relaxation import Relaxation
 from sosproof.search.rounding import Exact, round_point
-from sosproof.search.signs import Parities
 from sosproof.search.snap import Point
 from sosproof.solvers.reflection import inside_face, way_inside
 from sosproof.solvers.solve import solve
 
-LARGE = 0.04  # the forecast, in seconds, from which a solve is worth avoiding
 _FEW_ENTRIES = 1500  # up to here the general rounding is quick, and its numbers are shorter
+_FEW_ROWS = 200
 _REFLECTIONS = 200
+_SMALL_BLOCK = 15  # up to this side, an interior-point step costs no more than a few reflections
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +61,17 @@ class Rung:
         """Maximise λ. A large problem is solved once, kept inside the cone at about this loss."""
         margin = 0.0
         if self.seconds > LARGE:
-            radius = np.abs(self.chart.floats(points)).max(initial=1.0)
+            radius = self.chart.radius(points)
             margin = loss / (sum(map(len, self.relaxation.faces)) * radius**self.shape.degree)
         return Level.of(self.relaxation, self.solver, self.deadline, margin)
 
-    def by_reflection(
+    def from_minimisers(
         self, points: np.ndarray, zeros: Sequence[Point], value: fmpq, loss: float
     ) -> Bound | None:
         """If `points` are all the minimisers: their value if they are exact, else a little less."""
         relaxation = self.relaxation
+        if max(relaxation.sdp.cone.psd, default=0) <= _SMALL_BLOCK:
+            return self.at_zeros(value, zeros) if zeros else None
         spaces = null_spaces(relaxation, self.chart.variables, self.chart.floats(points))
         x = inside_face(pinned(relaxation.sdp, float(value)), spaces, _REFLECTIONS, self.deadline)
         if x is None:
@@ -78,7 +79,7 @@ class Rung:
         if zeros:
             face = Vanishing(relaxation, [*map(self.chart.exact, zeros)])
             if (inner := face.restrict(x)) is not None and (
-                exact := self._rounded(face.relaxation, inner, value)
+                exact := self._rounded(face.relaxation, inner, value, 34)
             ):
                 return self._bound(value, exact)
         inward = way_inside(relaxation.sdp, spaces)
@@ -86,7 +87,7 @@ class Rung:
             return None
         lower = shortest_below(float(value) - loss, loss / 2)
         x += inward * (float(lower) - x[0]) / inward[0]
-        return self._bound(lower, self._rounded(relaxation, x, lower, bits=46))
+        return self._bound(lower, self._rounded(relaxation, x, lower, 46))
 
     def at_zeros(self, value: fmpq, zeros: Sequence[Point]) -> Bound | None:
         """The bound `value`, on the face where these points attain it."""
@@ -98,7 +99,8 @@ class Rung:
         )
         if answer.x is None or not answer.solved:
             return None
-        return self._bound(value, self._rounded(face, answer.x * size, value))
+        # The coarse grid also finds a solution that lies on the boundary of this face.
+        return self._bound(value, self._rounded(face, answer.x * size, value, 16, 34))
 
     def at(self, value: fmpq) -> Bound | None:
         """The bound `value`, on whatever face it needs."""
@@ -113,38 +115,20 @@ class Rung:
                 lower, round_point(self.relaxation, level.x, [lower], self.deadline)
             ):
                 return bound
-        for slack in (loss, 30 * loss, 1e3 * loss, 1e5 * loss):
+        factors = (1, 30, 1e3, 1e5) if self.seconds <= LARGE else (1, 1e3)
+        for slack in (max(loss, level.error) * factor for factor in factors):
             if seconds_left(self.deadline) and (
                 bound := self.at(shortest_below(-level.value - slack / 2, slack))
             ):
                 return bound
         return None
 
-    def dual(self, level: Level) -> Callable[[], PseudoExpectation]:
-        """The solver's pseudo-expectation, to be worked out when it is asked for."""
-        return partial(self._pseudo_expectation, self.relaxation.moments(level.answer))
+    def dual(self, level: Level) -> PseudoExpectation | None:
+        """The solver's pseudo-expectation, in the user's variables."""
+        inner = dual_of(self.relaxation, level.answer, 0, self.shape.degree)
+        return inner and self.chart.pulled_back(inner, self.monomials())
 
-    def _pseudo_expectation(self, standard: dict[Monomial, float]) -> PseudoExpectation:
-        chart, degree = self.chart, self.shape.degree
-        signed = [chart.objective, *(k.poly for k in chart.known if k.signed)]
-        others = [k.poly for k in chart.known if not k.signed]
-        parities = Parities(chart.variables, [m for p in signed for m in p.terms], others)
-
-        def reduced(poly: Poly) -> Poly:
-            """A monomial that a sign symmetry negates has the moment 0."""
-            terms = self.identity.rules.normal_form(poly).terms
-            return Poly({m: c for m, c in terms.items() if not parities.of(m)})
-
-        inner = PseudoExpectation(
-            {m: v / standard[()] for m, v in standard.items()}, degree, reduce=reduced
-        )
-        moments = {}
-        for monomial in self.monomials():
-            with suppress(UnknownMoment):
-                moments[monomial] = inner(chart.forward(Poly({monomial: 1})))
-        return PseudoExpectation(moments, degree)
-
-    def monomials(self) -> list[Monomial]:
+    def monomials(self) -> Iterator[Monomial]:
         """Those up to the degree whose variables all lie in one block, or are one variable."""
         groups = [self.chart.variables]
         if self.shape.sparsity:
@@ -154,7 +138,7 @@ class Rung:
         found = (
             m for group in groups for n in sizes for m in combinations_with_replacement(group, n)
         )
-        return list(dict.fromkeys(found))
+        yield from dict.fromkeys(found)
 
     def distribution(self, points: np.ndarray) -> PseudoExpectation:
         """The uniform distribution on minimisers, which is optimal when the relaxation is tight."""
@@ -176,10 +160,12 @@ class Rung:
         )
 
     def _rounded(
-        self, relaxation: Relaxation, x: np.ndarray, value: fmpq, bits: int = 34
+        self, relaxation: Relaxation, x: np.ndarray, value: fmpq, *grids: int
     ) -> Exact | None:
-        if len(x) > _FEW_ENTRIES and (exact := round_by_degree(relaxation, x, value, bits)):
-            return exact
+        if len(x) > _FEW_ENTRIES or len(relaxation.rows) > _FEW_ROWS:
+            for bits in grids:
+                if exact := round_by_degree(relaxation, x, value, bits):
+                    return exact
         return round_point(relaxation, x, [value], self.deadline)
 
     def _bound(self, value: fmpq, exact: Exact | None) -> Bound | None:

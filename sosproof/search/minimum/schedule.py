@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -16,16 +16,17 @@ from sosproof.clock import deadline_after, seconds_left
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.errors import InputError, LimitExceeded
 from sosproof.kernel.kinds import Inequality, Minimum
-from sosproof.kernel.numbers import fraction, rational
+from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.statement import FALSE, Relation, Statement
-from sosproof.search.levels import Level, shortest_below
+from sosproof.search.levels import LARGE, Level, checked_tolerance, shortest_below
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.minimum.incumbent import Incumbent
 from sosproof.search.minimum.result import Optimum, Status
-from sosproof.search.minimum.rung import LARGE, Bound, Rung
-from sosproof.search.minimum.shapes import Sparsity, shapes
+from sosproof.search.minimum.rung import Bound, Rung
+from sosproof.search.minimum.shapes import Shape, Sparsity, shapes
+from sosproof.search.minimum.shor import Shor
 from sosproof.search.numeric import scale
 from sosproof.search.problem import Known
 from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
@@ -60,10 +61,8 @@ def minimize(
         time_limit: Seconds, after which the best bounds so far are returned; None for no limit.
     """
     deadline = deadline_after(time_limit)
-    if not 0 < (gap := float(rational(tolerance, "tolerance"))) < 1:
-        raise InputError(f"tolerance must be between 0 and 1, not {tolerance}")
     setting, poly = _read(objective, assume)
-    search = _Search(setting, poly, gap, solver_name(solver), deadline)
+    search = _Search(setting, poly, checked_tolerance(tolerance), solver_name(solver), deadline)
     return search.run(degree, sparsity)
 
 
@@ -115,7 +114,7 @@ class _Search:
         self.tolerance, self.solver, self.deadline = tolerance, solver, deadline
         self.best = Incumbent(setting, objective, deadline)
         self.bound: Bound | None = None
-        self.dual: Callable[[], PseudoExpectation] | None = None
+        self.dual: Callable[[], PseudoExpectation | None] | None = None
         self.level = -math.inf  # the best value of a relaxation, in floats
         self.unit = float(scale(objective - objective.terms.get((), 0)))
         self.degree = 0  # the highest that was tried
@@ -141,7 +140,9 @@ class _Search:
             for view in (centred, chart):
                 if view is not None and not self._closed():
                     with suppress(*(LimitExceeded,) if self.degree else ()):
-                        if self._climb(Rung(view, shape, self.solver, self.deadline)):
+                        if self._by_shor(view, shape) or self._climb(
+                            Rung(view, shape, self.solver, self.deadline)
+                        ):
                             break
             if self.seems_empty and (proofs := self._prove(FALSE, _PROVER_SECONDS)):
                 claim = replace(self.setting, claims=(FALSE,))
@@ -159,18 +160,34 @@ class _Search:
             self._ask_prover()
         return self._result(domains, self._reason(degree))
 
+    def _by_shor(self, chart: Chart, shape: Shape) -> bool:
+        """The direct route for large quadratic problems. False if the general one may do better."""
+        best = self.best
+        if not (Shor.applies(chart, shape) and len(best.points)):
+            return False
+        shor, loss = Shor(chart), self._loss(best.estimate)
+        if not (
+            bound := shor.bound(chart.radius(best.points), 2 * loss, self.solver, self.deadline)
+        ):
+            return False
+        self._offer(bound)
+        self.degree, self.level, self.dual = 2, float(bound.value), shor.dual
+        if not best.discrete:
+            self._follow(self.level)
+        return not (self._closed() and best.zeros)
+
     def _climb(self, rung: Rung) -> bool:
         """Improve both bounds with one relaxation. False if another chart may do better."""
         best, first = self.best, not self.degree
         if (
-            rung.seconds > LARGE
+            (rung.seconds > LARGE or rung.shape.sparsity)
             and self.solver is None
             and len(best.points)
             and self._may_be_tight(rung)
         ):
             value = next(best.rational_values(), fmpq(*best.estimate.as_integer_ratio()))
             zeros = best.zeros if not self.setting.definitions else []
-            if bound := rung.by_reflection(best.points, zeros, value, self._loss(best.estimate)):
+            if bound := rung.from_minimisers(best.points, zeros, value, self._loss(best.estimate)):
                 self.degree, self.dual = rung.shape.degree, partial(rung.distribution, best.points)
                 self._offer(bound)
                 return True
@@ -182,10 +199,10 @@ class _Search:
             self.seems_empty = level.answer.status == "unbounded" and best.point is None
             return level.answer.status in ("infeasible", "time_limit") or self.seems_empty
         value = -level.value
-        if self.bound is not None and value <= self.level + self._loss(value):
+        if self.bound and not self._closed() and value <= self.level + self._loss(value):
             return True
-        self.level, self.dual = value, rung.dual(level)
-        self._follow(rung, value)
+        self.level, self.dual = value, partial(rung.dual, level)
+        self._follow(value)
         self._offer(bound := self._exactly(rung, level) or rung.below(level, self._loss(value)))
         return bound is not None and value - float(bound.value) <= 3 * self._loss(value)
 
@@ -193,12 +210,11 @@ class _Search:
         """At degree 2, a large problem with integer variables almost never is."""
         return not (self.best.discrete and rung.shape.degree <= 2)
 
-    def _follow(self, rung: Rung, value: float) -> None:
+    def _follow(self, value: float) -> None:
         """Search from the moments: their atoms if they have any, and Gaussian samples."""
         best = self.best
-        if self.dual is None or not (self._may_be_tight(rung) or rung.seconds <= LARGE):
+        if self.dual is None or (moments := self.dual()) is None:
             return
-        moments = self.dual()
         hints = moments.minimizers()
         with suppress(UnknownMoment):
             hints = hints or [moments.mean]
@@ -213,7 +229,7 @@ class _Search:
 
     def _exactly(self, rung: Rung, level: Level) -> Bound | None:
         """The relaxation's own value, if it is recognised as a rational and has a certificate."""
-        value, loss = -level.value, self._loss(level.value)
+        value, loss = -level.value, max(self._loss(level.value), level.error)
         attained = [v for v in self.best.rational_values() if abs(float(v) - value) <= 10 * loss]
         if attained and self.best.zeros and not self.setting.definitions:
             if bound := rung.at_zeros(attained[0], self.best.zeros):

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, get_args
 
 from sosproof.clock import seconds_left
 from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
 from sosproof.search import ansatz
+from sosproof.search.levels import MOST_SIDE, checked_degree
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.problem import total_degree
 from sosproof.search.sparsity import variable_cliques
 
 Sparsity = Literal["auto", "dense", "correlative", "term"]
 
-MOST_SIDE = 1200  # of a Gram matrix, before any reduction
 _RAISED_SIDE = 260  # the degree is not raised past this side
 _SMALL_SIDE = 40  # nothing is gained by sparsity up to here
 _MOST_RAISES = 3
@@ -43,11 +42,8 @@ def shapes(
         top = max(map(total_degree, (chart.objective, *(k.poly for k in chart.known))))
         even = max(top + top % 2, 2)
         degrees = [*[1] * (top <= 1), *range(even, even + 2 * _MOST_RAISES + 1, 2)]
-    elif isinstance(degree, Integral) and not isinstance(degree, bool) and degree >= 0:
-        limits.within(degree, limits.DEGREE, "the degree")
-        degrees = [int(degree)]
     else:
-        raise InputError(f"degree must be a whole number, or None, not {degree!r}")
+        degrees = [checked_degree(degree)]
     return _affordable(chart, degrees, sparsity, deadline)
 
 

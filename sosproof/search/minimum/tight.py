@@ -13,7 +13,7 @@ from flint import fmpq, fmpq_mat
 from sosproof.algebra.rewriting import graded
 from sosproof.search.numeric import Polynomials
 from sosproof.search.relaxation import Face, Relaxation
-from sosproof.search.rounding import Exact, _accepted
+from sosproof.search.rounding import Exact, accepted
 from sosproof.search.snap import Point, value_at
 from sosproof.solvers.reflection import NullSpace
 from sosproof.solvers.sdp import triangle
@@ -110,4 +110,4 @@ def round_by_degree(relaxation: Relaxation, x: np.ndarray, bound: fmpq, bits: in
             exact[position] += change
             for other, c in column.items():
                 left[other] -= change * c
-    return None if any(left) else _accepted(relaxation, exact)
+    return None if any(left) else accepted(relaxation, exact)

@@ -74,6 +74,16 @@ def presolve(sdp: SDP) -> Presolved | Answer:
 
 def _pivots(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of a well-conditioned square submatrix of full rank."""
+    # A row with a single, sizeable entry settles its column at no cost in sparsity.
+    single = np.flatnonzero(np.diff(matrix.indptr) == 1)
+    single = single[np.abs(matrix.data[matrix.indptr[single]]) > 0.03]
+    settled, first = np.unique(matrix.indices[matrix.indptr[single]], return_index=True)
+    rest = np.setdiff1d(np.arange(matrix.shape[1]), settled)
+    rows, columns = _dense_pivots(matrix[:, rest])
+    return np.concatenate([single[first], rows]), np.concatenate([settled, rest[columns]])
+
+
+def _dense_pivots(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     used = np.flatnonzero(np.diff(matrix.indptr))
     if not len(used):
         return used, used
