@@ -81,8 +81,10 @@ class Builder:
         limits.within(
             len(set().union(*(p.atoms for p in polys))), limits.VARIABLES, "the count of variables"
         )
+        # What the hypotheses define comes first, so that it can show the claims' domains.
+        rank = {d: (n >= self._assumed, self._depth[d], d) for n, d in enumerate(self.definitions)}
         names: dict[str, str] = {}
-        for n, old in enumerate(sorted(self._depth, key=lambda d: (self._depth[d], d)), 1):
+        for n, old in enumerate(sorted(rank, key=rank.__getitem__), 1):
             names[old] = f"{self.definitions[old].function}{n}"
             while names[old] in taken:
                 names[old] += "_"

@@ -63,8 +63,9 @@ def _sum(summands: Iterable[Summand]) -> str:
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
-def _product(factors: Iterable[str]) -> str:
-    return "*".join(f if n == 1 else f"{f}**{n}" for f, n in Counter(factors).items())
+def _product(factors: list[str]) -> str:
+    counts = ((f, factors.count(f)) for f in dict.fromkeys(factors))
+    return "*".join(f if n == 1 else f"{f}**{n}" for f, n in counts)
 
 
 def _summands(terms: Terms) -> list[Summand]:

@@ -40,12 +40,12 @@ class NoProof(Content):
         require(self._apply(ONE) == 1, "a pseudo-expectation sends 1 to 1")
         relations = [h.relation for h in known]
         for equality in (r for r in relations if r.op == "=="):
-            multiples = _monomials(variables, self.degree - equality.poly.degree())
+            multiples = monomials_up_to(variables, self.degree - equality.poly.degree())
             killed = not any(self._apply(equality.poly, m) for m in multiples)
             require(killed, f"the moments do not respect {brief(equality)}")
         signed = list(dict.fromkeys(r.poly for r in relations if r.op in (">=", ">")))
-        for weight in _products(signed, self.degree):
-            basis = _monomials(variables, (self.degree - weight.degree()) // 2)
+        for weight in products_up_to(signed, self.degree):
+            basis = monomials_up_to(variables, (self.degree - weight.degree()) // 2)
             limits.spend(len(basis) ** 2)
             matrix = fmpq_mat([[self._apply(weight, u + v) for v in basis] for u in basis])
             require(is_psd(matrix), f"the moments are negative on a square times {brief(weight)}")
@@ -64,14 +64,15 @@ class NoProof(Content):
         return sum((c * moment(tuple(sorted(m + shift)), 0) for m, c in poly.terms.items()), fmpq())
 
 
-def _monomials(variables: Sequence[str], degree: int) -> list[Monomial]:
+def monomials_up_to(variables: Sequence[str], degree: int) -> list[Monomial]:
+    """Every monomial of at most the degree, for sorted variables."""
     count = math.comb(len(variables) + degree, degree) if degree >= 0 else 0
     limits.within(count, limits.TERMS, "the count of monomials")
     limits.spend(count * (1 + degree // 8))
     return [m for d in range(degree + 1) for m in combinations_with_replacement(variables, d)]
 
 
-def _products(factors: Sequence[Poly], degree: int) -> Iterator[Poly]:
+def products_up_to(factors: Sequence[Poly], degree: int) -> Iterator[Poly]:
     """Each product of distinct factors within the degree. A repeated factor is part of a square."""
     degrees, stack = [factor.degree() for factor in factors], [(ONE, 0, degree)]
     while stack:

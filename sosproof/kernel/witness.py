@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, TypeAlias
 
 from flint import fmpq
@@ -39,17 +40,23 @@ class Witness:
 
     def enclose(self, poly: Poly) -> Interval:
         """Bounds on the value at the point. They are equal unless an irrational root enters."""
+        poly = self._data.expand(poly) if self._data else poly
+        for atom in (used := poly.atoms):
+            require(atom in self._values and atom[0] not in "{#", f"{atom} has no value")
+        bits = max((end.height_bits() for atom in used for end in self._values[atom]), default=0)
+        length = poly.size()[0]
+        limits.spend(len(poly.terms) * (1 + length // 4) * (1 + length * bits // 256))
+        known = {atom: x[0] for atom in used if (x := self._values[atom])[0] == x[1]}
+        if len(known) == len(used):
+            value = sum(
+                (prod(map(known.__getitem__, m), start=c) for m, c in poly.terms.items()), fmpq()
+            )
+            return value, value
         low = high = fmpq()
-        for monomial, coefficient in (
-            self._data.expand(poly) if self._data else poly
-        ).terms.items():
+        for monomial, coefficient in poly.terms.items():
             ends = [coefficient]
             for atom in monomial:
-                require(atom in self._values and atom[0] not in "{#", f"{atom} has no value")
-                ends = [
-                    end * value for end in (min(ends), max(ends)) for value in self._values[atom]
-                ]
-                limits.spend(4 + (ends[0].height_bits() + ends[-1].height_bits()) // 64)
+                ends = [end * x for end in (min(ends), max(ends)) for x in self._values[atom]]
             low, high = low + min(ends), high + max(ends)
         return low, high
 

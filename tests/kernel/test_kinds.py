@@ -95,7 +95,7 @@ class TestInequality:
                 Statement(**fields)
 
     def test_a_defined_name_is_constant_only_if_its_arguments_are(self):
-        s = Definition("s", "abs", (poly("t + 1"),))
+        s = Definition("s", "max", (poly("t + 1"), poly(0)))
         assert Statement(definitions=(s,), constants=("s", "t")).variables == ["t"]
         with pytest.raises(InvalidCertificate, match="s varies"):
             Statement(definitions=(s,), constants=("s",))
@@ -107,6 +107,17 @@ class TestInequality:
     def test_a_claimed_degree_that_is_too_low(self):
         assert check(Theorem(PROVED.statement, PROVED.proofs, "AM-GM", 2)).kind == "theorem"
         rejected(Theorem(PROVED.statement, PROVED.proofs, "AM-GM", 1), "degree 2, not 1")
+
+    def test_the_highest_claim_sets_the_degree(self):
+        proofs = combine("1 > 0", times(1)), combine("x**4 >= 0", square("x**2"))
+        assert check(Inequality(to_statement("1 > 0 and x**4 >= 0"), proofs)).degree == 4
+        constant = Theorem(to_statement("1 > 0"), proofs[:1], "one", 0)
+        assert (check(constant).degree, check(All((constant, PROVED))).degree) == (0, 2)
+
+    def test_false_and_roots_are_printed_as_they_are_meant(self):
+        text = str(to_statement("False", ["-2 >= 0", "sqrt(x) > 0", "sqrt(x)**(1/3) > 0"]))
+        assert text.startswith("False\n  given 0 >= 2")
+        assert text.endswith("root1 = sqrt(x)\n  where root2 = (root1)**(1/3)")
 
     def test_it_has_no_bounds_and_no_data(self):
         rejected(PROVED, "no upper bound", at_most=4)
@@ -138,6 +149,11 @@ class TestData:
     def test_other_data(self, data):
         rejected(self.content, "other data", data=data)
 
+    def test_data_are_bound_one_to_one(self):
+        twice = Statement(self.content.statement.claims, data=self.datasets[1:] * 2)
+        rejected(replace(self.content, statement=twice), "name of its own", data=(self.y, self.y))
+        rejected(self.content, "other data", data=Data({"x": self.X}, {"x": "ik"}))
+
     def test_missing_data(self):
         rejected(self.content, "pass them too")
         rejected(self.content, r"about the arrays \(x, y\)", data=self.X)
@@ -163,6 +179,10 @@ class TestCounterexample:
         for given in ["x > 0", "x != 0", "x == 1", "x <= -1e-99"]:
             rejected(self.at("False", [given], x=0), "does not satisfy")
         rejected(self.at("x*y > 0", x=0), "y has no value")
+
+    def test_one_claim_of_several_may_fail(self):
+        assert check(self.at("0 < x < 1", ["x >= 0", "x != 0"], x=1)).kind == "counterexample"
+        assert check(self.at("False", ["x == 1", "x > 0"], x=1)).kind == "counterexample"
 
     def test_every_term_is_defined(self):
         rejected(self.at("1/x > 0", x=0), "does not satisfy")
@@ -205,6 +225,13 @@ class TestCounterexample:
             Counterexample(Statement((Relation(mean),)), {min(mean.atoms): Fraction(-1)}),
             "no value",
         )
+
+    def test_data_do_not_make_a_symbol_an_index(self):
+        every = Hypothesis(relation("i >= 0"), ("i",))
+        statement = Statement(
+            (relation("False"),), (every,), data=Data({"y": [1]}, {"y": "i"}).datasets
+        )
+        rejected(Counterexample(statement, {"i": Fraction(1)}), "a point cannot show", data=[1])
 
     def test_every_row_is_checked(self):
         rows = Hypothesis(Relation(V("a[i]") - V("y[i]")), ("i",))
@@ -267,6 +294,15 @@ class TestNoProof:
     def test_the_claim_is_violated(self, claim):
         rejected(self.moments(claim, [], 2, "1"), "do not violate")
 
+    def test_terms_above_the_degree_do_not_count(self):
+        assert check(self.moments("x**2 <= 1", ["-1 <= x <= 1"], 1, "1 + 2*x**2")).degree == 1
+        assert check(self.moments("x**3 >= 0", ["x >= 0"], 2, "1 + x**2 - x**3")).degree == 2
+
+    @pytest.mark.parametrize("options", [{"forall": ("x",)}, {"degree": 2}])
+    def test_a_schema_is_not_flat(self, options):
+        statement = Statement((relation("x <= 0"),), (Hypothesis(relation("x >= 0"), **options),))
+        rejected(NoProof(statement, 1, poly("1 + x")), "not flat")
+
     def test_it_is_normalised_and_flat(self):
         rejected(self.moments("1 >= 0", [], -2, "-1"), "out of range")
         rejected(self.moments("1 >= 0", [], 0, "-1"), "sends 1 to 1")
@@ -284,4 +320,4 @@ class TestAll:
     def test_every_part_is_checked(self):
         rejected(All((PROVED, replace(PROVED, proofs=()))), "0 proofs", CLAIM, GIVEN)
         rejected(All(()), "a collection")
-        rejected(All((All((PROVED,)),)), "a collection")
+        rejected(All((PROVED, All((PROVED,)))), "a collection")

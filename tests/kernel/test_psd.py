@@ -59,6 +59,12 @@ def test_no_factor_passes_an_indefinite_matrix():
     assert accepted > 50
 
 
+def test_dominance_may_be_an_equality():
+    assert is_psd(fmpz_mat([[2, 0], [0, 2]]), Factor(fmpz_mat([[1], [1]])))
+    assert is_psd(fmpz_mat([[4]]), Factor(fmpz_mat([[2]])))
+    assert not is_psd(fmpz_mat([[3]]), Factor(fmpz_mat([[2]])))
+
+
 def test_a_factor_of_another_shape_or_an_absurd_scale():
     assert not is_psd(fmpz_mat([[1]]), Factor(fmpz_mat([[0], [0]])))
     assert not is_psd(fmpz_mat([[1]]), Factor(fmpz_mat([[0]]), 2**50))

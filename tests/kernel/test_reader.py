@@ -58,6 +58,12 @@ def test_new_names_do_not_depend_on_order_or_take_a_user_name():
     assert one.variables == ["abs1", "x", "y"]
 
 
+@pytest.mark.parametrize("name", "xyzuvw")
+def test_a_hypothesis_defines_before_a_claim_does(name):
+    statement = to_statement(f"1/{name} > 0", [f"sqrt(abs({name})) > 1"])
+    assert [d.function for d in statement.definitions] == ["abs", "root", "inv"]
+
+
 def test_sympy_gives_the_same_statement_as_text():
     claim = sympy.sqrt(x) + sympy.Abs(y) >= sympy.Max(x, y) / (x + 0.1)
     assert to_statement(claim) == to_statement("sqrt(x) + abs(y) >= max(x, y)/(x + 0.1)")

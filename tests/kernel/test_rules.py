@@ -50,6 +50,12 @@ class TestAssume:
     def test_a_declared_degree_can_only_raise_it(self, declared, degree):
         assert derive(assume("c*x**2 >= 1", degree=declared), "c").degree == degree
 
+    def test_malformed_hypotheses(self):
+        with pytest.raises(InvalidCertificate, match="not one of"):
+            Relation(V("x"), "<")
+        with pytest.raises(InvalidCertificate, match="can be quantified"):
+            assume(V("#k"), forall=("#k",))
+
     def test_a_rule_from_outside_the_kernel_is_rejected(self):
         @dataclass(eq=False)
         class Trust(Step):
@@ -66,6 +72,10 @@ class TestCombine:
         fact = derive(combine(goal, square("z", p, q), times(3, p), times("-y", e)))
         assert (fact.relation, fact.degree) == (relation(goal), 4)
         assert fact.hypotheses == {p.hypothesis, q.hypothesis, e.hypothesis}
+
+    def test_degrees_start_at_zero_and_follow_the_highest_basis_element(self):
+        assert derive(combine("0 == 0")).degree == derive(assume("1 > 0")).degree == 0
+        assert derive(combine("1 + x**4 >= 0", gram(["1", "x**2"], [[1, 0], [0, 1]]))).degree == 4
 
     def test_the_identity_is_exact(self):
         rejected(combine("x**2 >= 1e-300", square("x")), "left over")
@@ -179,6 +189,11 @@ class TestSplit:
             for t in ("y >= 0", "y < 0")
         ]
         assert not derive(Split(tuple(both))).hypotheses
+
+    def test_the_highest_case_sets_the_degree(self):
+        low, high = (assume("x >= 0", degree=k) for k in (2, 4))
+        cases = Case(relation("y >= 0"), low), Case(relation("y < 0"), high)
+        assert derive(Split(cases), "y").degree == 4
 
     def test_a_case_does_not_discharge_a_schema(self):
         schema = assume("y >= 0", forall=("y",))
