@@ -3,6 +3,7 @@
 Names load on first use, so that checking a certificate never imports a solver.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -41,3 +42,7 @@ if not TYPE_CHECKING:
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
+
+
+if "IPython" in sys.modules:
+    import_module("sosproof.export.notebook").register()
