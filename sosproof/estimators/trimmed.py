@@ -9,12 +9,13 @@ import numpy as np
 from sosproof.estimators.inputs import RegressionInput, regression_input
 from sosproof.estimators.lts import least_trimmed_squares
 from sosproof.kernel.certificate import Certificate
+from sosproof.kernel.display import between
 from sosproof.kernel.kinds import Minimum
 from sosproof.kernel.trimmed import TrimmedOptimum
 from sosproof.kernel.verified import Content
 from sosproof.programs.rows import RowProgram, RowPseudoExpectation
 from sosproof.programs.rows.program import DEFAULT_TIME_LIMIT
-from sosproof.programs.rows.results import describe_bounds
+from sosproof.programs.rows.results import describe_gap
 
 
 class _TrimmedProgram(RowProgram):
@@ -80,7 +81,8 @@ class TrimmedFit:
         rows = len(self.inliers)
         quantity = f"(least sum of squared residuals over {self.h} rows) / {rows}"
         fit = f"  intercept {self.intercept:.6g}, coefficients {np.array2string(self.coef)}"
-        return f"{describe_bounds(self, quantity)}\n{fit}"
+        bounds = between(self.lower, quantity, self.upper)
+        return "\n".join([bounds, describe_gap(self.gap, self.reason), fit])
 
 
 def trimmed_optimum(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
+from sosproof import progress
 from sosproof.programs.rows.relaxation import Relaxation
 from sosproof.programs.rows.rounding import Rounded, round_grams
 from sosproof.solvers.arrow.method import Iterate, iterates
@@ -39,7 +40,7 @@ def solve_relaxation(
         return _by_general_solver(relaxation, solver, deadline, prove)
     cutoff = float(relaxation.ceiling * relaxation.gain)
     recent: deque[Iterate] = deque(maxlen=_KEPT)
-    for iterate in iterates(sdp, deadline):
+    for iterate in progress.track(iterates(sdp, deadline), "interior-point steps"):
         recent.append(iterate)
         if prove and iterate.bound > cutoff:
             proof = round_grams(relaxation, sdp, iterate.grams)

@@ -11,20 +11,20 @@ from sosproof.clock import deadline_after
 from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError, LimitExceeded
 from sosproof.kernel.proof import Step
+from sosproof.programs.rows.bounding import solve_relaxation
 from sosproof.programs.rows.forms import dimension
 from sosproof.programs.rows.incumbent import falls_forever, find_point
 from sosproof.programs.rows.minorants import damp_wild_rows, floor_of
 from sosproof.programs.rows.proof import Lemmas
 from sosproof.programs.rows.results import RowPseudoExpectation
 from sosproof.programs.rows.structure import Structure
-from sosproof.programs.rows.tree import OUT_OF_TIME, Tree, relax
+from sosproof.programs.rows.tree import OUT_OF_TIME, ROOT_ACCURACY, Plan, Tree, root_relaxation
 from sosproof.solvers.solve import solver_name
 
 MAX_FLOATS = 500_000_000
 """How many numbers the solver may hold: 4 GB."""
 
-# How many times steeper than a typical row's a cost can be. Rounding needs more room than solving.
-_STEEPEST_PROVED, _STEEPEST_SOLVED = 10**4, 10**12
+_STEEPEST = 10**12  # how many times a typical row's cost floats still solve
 
 # The exact work on one Gram entry, in rounding, in the proof's steps and in the kernel.
 _SECONDS_PER_ENTRY = 1e-5
@@ -79,8 +79,9 @@ class Engine:
         self._require_room(degree := self.degrees[-1])
         if self._on_floor():
             return RowPseudoExpectation.at(self.structure, self.point, degree)
-        model = damp_wild_rows(self.model, self.point, _STEEPEST_SOLVED)
-        outcome = relax(model, self.point, degree, self.solver, self.deadline, prove=False)
+        model = damp_wild_rows(self.model, self.point, _STEEPEST)
+        relaxation = root_relaxation(model, self.point, degree)
+        outcome = solve_relaxation(relaxation, self.solver, self.deadline, ROOT_ACCURACY, False)
         if (pseudo_expectation := RowPseudoExpectation.of(self.structure, outcome)) is not None:
             return pseudo_expectation
         if time.monotonic() > self.deadline:
@@ -105,39 +106,35 @@ class Engine:
     def _search(self, tol: fmpq, branch: bool) -> tuple[list[Tree], str]:
         """A tree for each degree, until one closes the gap. Only the last degree's branches."""
         trees: list[Tree] = []
-        model = damp_wild_rows(self.model, self.point, _STEEPEST_PROVED)
         deadline = self.deadline - self._expansion_seconds
         degrees = [d for d in self.degrees if _floats(self.structure, d) <= MAX_FLOATS]
         for degree in degrees:
             entries = _gram_entries(self.structure, degree)
             seconds = entries * _SECONDS_PER_ENTRY
-            if time.monotonic() > deadline - seconds:
+            leaves = limits.FILE_BYTES // (entries * _BYTES_PER_ENTRY)
+            last = degree == degrees[-1]
+            plan = Plan(degree, self.solver, tol, branch and last, deadline, seconds, leaves)
+            # Building the relaxation and rounding its answer take about as long as a leaf's check.
+            if time.monotonic() > plan.stop(2):
                 return trees, OUT_OF_TIME
-            root = relax(model, self.point, degree, self.solver, deadline - seconds, prove=True)
-            trees.append(tree := Tree(self.model, self.point, root, self.solver))
-            room = limits.FILE_BYTES // (entries * _BYTES_PER_ENTRY)
-            reason = tree.grow(tol, deadline, seconds, room, branch and degree == degrees[-1])
-            self.point = tree.point
+            trees.append(tree := Tree(self.model, self.point, plan))
+            reason, self.point = tree.grow(), tree.point
             if not reason:
                 break
         return trees, reason
 
-    def _floor_value(self) -> fmpq | None:
-        floor = self.model.floor
-        return floor and floor.shared[0] + floor.rows[..., 0].min(axis=1).sum()
-
     def _on_floor(self) -> bool:
         """Whether the point is as low as the terms allow one by one, as an exact fit is."""
-        return self.point.feasible and self.point.value == self._floor_value()
+        floor = self.model.floor
+        return floor is not None and self.point.feasible and self.point.value == floor.least()
 
     def _best_proof(self, trees: list[Tree]) -> tuple[fmpq | None, tuple[Step, ...]]:
         lemmas, floor = Lemmas(self.structure), self.model.floor
-        proved = (tree for tree in trees if tree.bound is not None)
-        best = max(proved, key=lambda tree: tree.bound, default=None)
-        if floor is not None and (best is None or best.bound < self._floor_value()):
+        proved = {bound: tree for tree in trees if (bound := tree.bound) is not None}
+        if floor is not None and all(bound < floor.least() for bound in proved):
             lower, step = lemmas.floor_bound(floor)
-        elif best is not None:
-            lower, step = best.proof(lemmas)
+        elif proved:
+            lower, step = proved[max(proved)].proof(lemmas)
         else:
             return None, ()
         return lower, (step,)

@@ -124,6 +124,10 @@ class Form:
         """The polynomial in w that is left when each row has its case."""
         return self.shared + self.rows[np.arange(len(cases)), cases].sum(axis=0)
 
+    def least(self) -> fmpq:
+        """The least value over all cases at w = 0."""
+        return self.shared[0] + self.rows[..., 0].min(axis=1).sum()
+
     def substitute(self, affine: np.ndarray) -> "Form":
         """The same form in u, where w = affine·(1, u)."""
         matrix = substitution(affine, self.degree)

@@ -6,6 +6,7 @@ would be singular, and could not be rounded.
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -110,6 +111,6 @@ def _short_factors(curvature: np.ndarray, centre: np.ndarray) -> tuple[np.ndarra
     # An error in row j counts against the smallest weight that is reached through column k.
     reach = abs(np.array(matrix(upper).inv().tolist()))
     spread = (reach * reach) @ (1 / weights)
-    for j, k in zip(*np.triu_indices(side, 1), strict=True):
+    for j, k in combinations(range(side), 2):
         upper[j, k] = _rounded(upper[j, k], _SHEAR_BITS + exponent(weights[j] * spread[k]) // 2)
     return upper, weights

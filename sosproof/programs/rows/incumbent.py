@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 from flint import fmpq
@@ -44,22 +45,21 @@ def find_point(model: Model, start: np.ndarray | None, deadline: float) -> Point
     blend = objective.shared + objective.rows.sum(axis=(0, 1)) / objective.rows.shape[1]
     w = newton_step(blend, objective.degree, zeros(model.variables))
     unit = abs(blend @ powers(w, objective.degree)) or fmpq(1)
-    search, best = LocalSearch(model, frame_at(model, model.allowed(), blend, w, unit), unit), None
+    search = LocalSearch(model, frame_at(model, model.allowed(), blend, w, unit), unit)
+    if (best := search.descend_from(search.random_starts(), deadline)) is None:
+        return None
     for _ in range(5):
-        best = better(best, search.descend_from(search.random_starts(), deadline))
-        if best is None:
-            return None
         # Wild rows can make a frame so coarse that floats do not tell the good fits apart.
         coarse, search = search.unit, LocalSearch.around(model, best)
         if search.unit > coarse / 10**6:
             break
+        best = better(best, search.descend_from(search.random_starts(), deadline))
     return better(best, search.descend_from([search.locate(best.shared)]))
 
 
-def better(old: Point | None, new: Point | None) -> Point | None:
+def better(old: Point, new: Point | None) -> Point:
     """The point with the lower value, but an exactly feasible one before any other."""
-    points = (point for point in (old, new) if point is not None)
-    return min(points, key=lambda point: (not point.feasible, point.value), default=None)
+    return min(old, new or old, key=lambda point: (not point.feasible, point.value))
 
 
 def falls_forever(model: Model, point: Point) -> bool:
@@ -70,7 +70,7 @@ def falls_forever(model: Model, point: Point) -> bool:
     polynomial = objective.at(point.cases)
     stationary = newton_step(polynomial, objective.degree, point.shared)
     gradient, hessian = expansion(polynomial, objective.degree, stationary)
-    return gradient.any() or not is_psd(matrix(hessian))
+    return bool(gradient.any()) or not is_psd(matrix(hessian))
 
 
 def _from_start(model: Model, w: np.ndarray) -> Point | None:
@@ -86,7 +86,8 @@ def _from_start(model: Model, w: np.ndarray) -> Point | None:
         return None
     given = _exact_point(model, w, cases)
     search = LocalSearch.around(model, given)
-    return better(given if given.feasible else None, search.descend_from([search.locate(w)]))
+    found = search.descend_from([search.locate(w)])
+    return better(given, found) if given.feasible else found
 
 
 class LocalSearch:
@@ -94,7 +95,7 @@ class LocalSearch:
 
     def __init__(self, model: Model, frame: Frame, unit: fmpq) -> None:
         self.model, self.frame, self.unit = model, frame, unit
-        self.forms = []
+        self.forms: list[Form] = []
         for form in model.substitute(frame.outward).forms:
             scale = typical_scale(form.rows if form.rows.any() else form.shared[None])
             scale = scale if self.forms else reciprocal_scale(unit)
@@ -239,6 +240,4 @@ def _polished(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
     if tight:
         candidates.append(solve_linear(np.array(tight), w))
     first, *others = (_exact_point(model, candidate, cases) for candidate in candidates)
-    for point in others:
-        first = better(first, point if point.feasible else None) or first
-    return first
+    return reduce(better, (point for point in others if point.feasible), first)

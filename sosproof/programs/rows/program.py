@@ -143,8 +143,8 @@ class RowProgram:
             start: Values of the shared variables, by name, from which to search for a point.
             solver: A general SDP solver to use, such as "MOSEK", in place of the block-arrow one.
         """
-        if not 0 < (tolerance := numbers.exact(tol, "tol")) < 1:
-            raise InputError(f"tol is a relative gap, so it lies between 0 and 1; got {tol}")
+        if not fmpq(1, 10**7) <= (tolerance := numbers.exact(tol, "tol")) < 1:
+            raise InputError(f"tol is a relative gap, at least 1e-7 and below 1; got {tol}")
         engine = Engine(self._structure(), degree, self._start(start), solver, time_limit)
         found = engine.bound(tolerance, branch)
         structure, point = engine.structure, engine.point
@@ -156,12 +156,13 @@ class RowProgram:
             found.steps,
             {atom: numbers.fraction(v) for atom, v in values.items()} if point.feasible else None,
         )
-        certificate = None
+        certificate = lower = upper = None
         if found.steps or point.feasible:
             certificate = Certificate.checked(self._content(minimum), self._data)
+            lower, upper = certificate.verified.lower, certificate.verified.upper
         return RowSolution(
-            certificate and certificate.verified.lower,
-            certificate and certificate.verified.upper,
+            lower,
+            upper,
             found.reason,
             found.nodes,
             certificate,

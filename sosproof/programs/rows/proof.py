@@ -123,7 +123,7 @@ class Lemmas:
         return Split((Case(Relation(flag, "=="), zero), Case(Relation(flag, "!="), one)))
 
     def above(self, minorant: Form) -> Combine:
-        """objective − minorant ≥ 0, where they differ by indicators times non-negative quadratics."""
+        """objective − minorant ≥ 0, where they differ by indicators times sums of squares."""
         form = self.structure.model.objective
         rows = form.rows - minorant.rows
         parts = [((), form.shared - minorant.shared)] + [
@@ -144,10 +144,8 @@ class Lemmas:
     def floor_bound(self, floor: Form) -> tuple[fmpq, Step]:
         """The bound that needs no solver: each row costs at least its cheapest case's floor."""
         prices = floor.rows[..., 0]
-        cheapest = prices.min(axis=1)
-        extra = prices - cheapest[:, None]
+        extra, bound = prices - prices.min(axis=1, keepdims=True), floor.least()
         terms = [_times(extra[*at], self.indicator(*at)) for at in np.argwhere(extra).tolist()]
-        bound = floor.shared[0] + cheapest.sum()
         goal = Relation(self.structure.objective - bound)
         return bound, Combine(goal, (Term((self.above(floor),)), *terms))
 

@@ -155,8 +155,8 @@ class Relaxation:
         )
         alike = defaultdict(list)
         for row, first in enumerate(self.reference):
-            cases = sorted(np.flatnonzero(self.allowed[row]), key=lambda case: case != first)
-            alike[degrees[row, cases].tobytes()].append([row, *cases])
+            order = sorted(np.flatnonzero(self.allowed[row]), key=lambda case: case != first)
+            alike[degrees[row, order].tobytes()].append([row, *order])
         grouped, start = [], self.length
         for members in map(np.array, alike.values()):
             indices, cases = members[:, 0], members[:, 1:]

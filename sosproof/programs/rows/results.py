@@ -168,7 +168,7 @@ class RowSolution:
             return 0.0 if self.lower == 0 else np.inf
         return float((self.upper - self.lower) / abs(self.upper))
 
-    def value(self, expression: Expression) -> Any:
+    def value(self, expression: Expression | float) -> Any:
         """An expression at the point. One that is about a row gives an array over the rows."""
 
         def of_monomial(monomial: Monomial) -> fmpq:
@@ -179,11 +179,12 @@ class RowSolution:
         return _evaluate(self._structure, Expression.of(expression), of_monomial)
 
     def __str__(self) -> str:
-        return describe_bounds(self, "minimum")
+        return (
+            f"{between(self.lower, 'minimum', self.upper)}\n{describe_gap(self.gap, self.reason)}"
+        )
 
 
-def describe_bounds(solution: RowSolution, quantity: str) -> str:
-    """The bounds on one line, and the gap on the next."""
-    gap = f"gap {solution.gap:.2%}" if solution.gap < np.inf else "no relative gap is proved"
-    note = f": {solution.reason}" if solution.reason else ""
-    return f"{between(solution.lower, quantity, solution.upper)}\n  {gap}{note}"
+def describe_gap(gap: float, reason: str) -> str:
+    """The line that follows a result's bounds."""
+    size = f"gap {gap:.2%}" if gap < np.inf else "no relative gap is proved"
+    return f"  {size}: {reason}" if reason else f"  {size}"

@@ -15,7 +15,7 @@ from sosproof.programs.rows.forms import zeros
 from sosproof.programs.rows.relaxation import Multipliers, Relaxation
 from sosproof.solvers.arrow.problem import ArrowSDP, Blocks
 
-_integers = np.frompyfunc(int, 1, 1)
+_integers = np.vectorize(int, otypes=[object])
 
 # Past this side, the kernel checks a factor faster than it eliminates.
 _FACTOR_SIDE = 10

@@ -16,7 +16,7 @@ from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.statement import Hypothesis
 from sosproof.programs.rows.forms import Constraint, Form, Model, Point, dimension, monomials, zeros
 
-MAX_COEFFICIENTS = 20_000_000
+MAX_COEFFICIENTS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq
@@ -14,35 +14,50 @@ from sosproof import progress
 from sosproof.kernel.proof import Step
 from sosproof.programs.rows.bounding import Outcome, solve_relaxation
 from sosproof.programs.rows.branching import choose_split
-from sosproof.programs.rows.forms import Model, Point, exact
+from sosproof.programs.rows.forms import Model, Point, exact, products
 from sosproof.programs.rows.frame import objective_unit
 from sosproof.programs.rows.incumbent import LocalSearch, better
-from sosproof.programs.rows.proof import LeafProof, Lemmas
+from sosproof.programs.rows.minorants import damp_wild_rows
+from sosproof.programs.rows.proof import Fixed, LeafProof, Lemmas
 from sosproof.programs.rows.relaxation import Relaxation
 
 HEADROOM = fmpq(1, 1000)
 """How far above the best known value the first relaxation's ceiling lies, relative to it."""
 
 OUT_OF_TIME = "the time limit was reached"
-
 _NO_ROOM = (
     "the relaxation has no certificate that can be rounded, as happens when nothing keeps the "
     "variables bounded; a constraint such as w @ w <= 100 cures that"
 )
 
-_UNPROVED_SPLITS = 30  # keeping a few rows is often what bounds the variables
-_ROOT_ACCURACY = 1e-6
+ROOT_ACCURACY = 1e-6
 _BRANCH_ACCURACY = 1e-4
+_UNPROVED_SPLITS = 30  # before an objective with no floor is given up
+_STEEPEST = 10**6  # how many times a typical row's cost still rounds
 
 
-def relax(
-    model: Model, point: Point, degree: int, solver: str | None, deadline: float, prove: bool
-) -> Outcome:
+@dataclass(frozen=True)
+class Plan:
+    """How to search. Each leaf has yet to be checked by the kernel, and to fit in the file."""
+
+    degree: int
+    solver: str | None
+    tol: fmpq
+    branch: bool
+    deadline: float
+    leaf_seconds: float
+    most_leaves: int
+
+    def stop(self, leaves: int) -> float:
+        """When to stop solving, so that this many leaves are checked by the deadline."""
+        return self.deadline - leaves * self.leaf_seconds
+
+
+def root_relaxation(model: Model, point: Point, degree: int) -> Relaxation:
     """The relaxation with no branching, under a ceiling that `point` meets with a little room."""
     unit = objective_unit(model.objective, point)
     ceiling = decimal_below(point.value + HEADROOM * unit, unit)
-    relaxation = Relaxation(model, model.allowed(), point, unit, degree, ceiling)
-    return solve_relaxation(relaxation, solver, deadline, _ROOT_ACCURACY, prove)
+    return Relaxation(model, model.allowed(), point, unit, degree, ceiling)
 
 
 def decimal_below(value: fmpq, unit: fmpq) -> fmpq:
@@ -55,11 +70,11 @@ def decimal_below(value: fmpq, unit: fmpq) -> fmpq:
 class Node:
     """A branch: some Boolean variables with their values, and what is proved under them."""
 
-    fixed: dict[tuple[int, int], int]
+    fixed: Fixed
     outcome: Outcome
     inherited: fmpq | None = None
     children: "tuple[Node, Node] | None" = None
-    split: tuple[int, int] = field(default=(0, 0))
+    split: tuple[int, int] = (0, 0)
 
     @property
     def bound(self) -> fmpq | None:
@@ -75,15 +90,14 @@ class Node:
 
 
 class Tree:
-    """Always splits the branch with the lowest proved bound."""
+    """Solves the root at once, and then always splits the branch with the lowest proved bound."""
 
-    def __init__(self, model: Model, point: Point, root: Outcome, solver: str | None) -> None:
-        self.model, self.point, self.solver = model, point, solver
-        self.root = Node({}, root)
-        self.size = 1
-        self._search = LocalSearch.around(model, point)
+    def __init__(self, model: Model, point: Point, plan: Plan) -> None:
+        self.model, self.plan, self.size = model, plan, 0
         self._open: list[tuple[bool, fmpq, int, Node]] = []
-        self._add(self.root)
+        self._move_to(point)
+        relaxation = root_relaxation(self._damped, point, plan.degree)
+        self.root = self._add({}, relaxation, None, ROOT_ACCURACY)
 
     @property
     def bound(self) -> fmpq | None:
@@ -95,65 +109,75 @@ class Tree:
         lower = decimal_below(self.bound, self._search.unit)
         return lower, self.root.step(lemmas, lower)
 
-    def target(self, tol: fmpq) -> fmpq:
-        """A bound that is within `tol` of the best value, with a little to spare."""
-        size = abs(self.point.value) or self._search.unit * tol
-        return decimal_below(self.point.value - tol * size * fmpq(99, 100), size * tol)
-
-    def grow(self, tol: fmpq, deadline: float, leaf_seconds: float, room: int, branch: bool) -> str:
-        """Branch until the gap is within `tol`. Returns why it had to stop sooner, if it did."""
-        unproved = 0
+    def grow(self) -> str:
+        """Branch until the gap is within tolerance. Returns why it stopped sooner, if it did."""
         for _ in progress.track(itertools.count(), "branching"):
-            node, target = self._open[0][-1], self.target(tol)
-            if node.bound is not None and node.bound >= target:
+            node = self._open[0][-1]
+            if node.bound is not None and node.bound >= self._target():
                 break
-            # Each leaf has yet to be checked by the kernel, and to fit in the file.
-            leaves = len(self._open) + 1
-            if time.monotonic() > (stop := deadline - leaves * leaf_seconds):
-                return OUT_OF_TIME
-            unproved += node.bound is None
-            if unproved > _UNPROVED_SPLITS * branch:
-                return _NO_ROOM
-            if not branch:
-                return "the relaxation has a gap, and branching is off"
-            if leaves > room:
-                return "a larger tree would not fit in a certificate"
+            if obstacle := self._obstacle():
+                return obstacle
             if (split := choose_split(node.outcome)) is None:
                 return "the relaxation has a gap that branching cannot close; try a higher degree"
             heapq.heappop(self._open)
-            zero, one = (self._child(node, split, value, tol, stop) for value in (0, 1))
-            node.split, node.children = split, (zero, one)
+            node.split = split
+            node.children = self._child(node, 0), self._child(node, 1)
         return ""
 
-    def _child(
-        self, parent: Node, split: tuple[int, int], value: int, tol: fmpq, stop: float
-    ) -> Node:
-        above, (row, bit) = parent.outcome.relaxation, split
-        allowed = above.allowed.copy()
+    def _obstacle(self) -> str:
+        plan, leaves = self.plan, len(self._open) + 1
+        if time.monotonic() > plan.stop(leaves if plan.branch else 1):
+            return OUT_OF_TIME
+        hopeless = self.model.floor is None and leaves > _UNPROVED_SPLITS
+        if self.bound is None and (hopeless or not plan.branch):
+            return _NO_ROOM
+        if not plan.branch:
+            return "the relaxation has a gap, and branching is off"
+        return "a larger tree would not fit in a certificate" if leaves > plan.most_leaves else ""
+
+    def _target(self) -> fmpq:
+        """A bound that is within tolerance of the best value, with a little to spare."""
+        allowance = self.plan.tol * (abs(self.point.value) or self._search.unit * self.plan.tol)
+        return decimal_below(self.point.value - allowance * fmpq(99, 100), allowance)
+
+    def _move_to(self, point: Point) -> None:
+        self.point, self._search = point, LocalSearch.around(self.model, point)
+        self._damped = damp_wild_rows(self.model, point, _STEEPEST)
+
+    def _child(self, parent: Node, value: int) -> Node:
+        """Its ceiling is the target itself: all that is asked is to rule out anything lower."""
+        row, bit = parent.split
+        allowed = parent.outcome.relaxation.allowed.copy()
         allowed[row] &= np.arange(allowed.shape[1]) >> bit & 1 == value
         relaxation = Relaxation(
-            above.original, allowed, self.point, self._search.unit, above.degree, self.target(tol)
+            self._damped, allowed, self.point, self._search.unit, self.plan.degree, self._target()
         )
-        outcome = solve_relaxation(relaxation, self.solver, stop, _BRANCH_ACCURACY)
-        child = Node(parent.fixed | {split: value}, outcome, parent.bound)
+        fixed = {**parent.fixed, parent.split: value}
+        return self._add(fixed, relaxation, parent.bound, _BRANCH_ACCURACY)
+
+    def _add(
+        self, fixed: Fixed, relaxation: Relaxation, inherited: fmpq | None, accuracy: float
+    ) -> Node:
+        """Solve a branch, and search for a better point from its moments."""
+        stop, accuracy = (
+            self.plan.stop(len(self._open) + 1),
+            min(accuracy, float(self.plan.tol / 20)),
+        )
+        outcome = solve_relaxation(relaxation, self.plan.solver, stop, accuracy)
+        node = Node(fixed, outcome, inherited)
         self.size += 1
-        self._add(child)
-        return child
-
-    def _add(self, node: Node) -> None:
-        bound = node.bound
-        heapq.heappush(self._open, (bound is not None, bound or fmpq(0), -self.size, node))
-        if node.outcome.moments is not None and bound != node.outcome.relaxation.ceiling:
-            starts = map(self._search.locate, _suggestions(node.outcome))
-            if better(self.point, found := self._search.descend_from(starts)) is not self.point:
-                self.point, self._search = found, LocalSearch.around(self.model, found)
+        heapq.heappush(self._open, (node.bound is not None, node.bound or fmpq(), -self.size, node))
+        if outcome.moments is not None and outcome.bound != relaxation.ceiling:
+            starts = map(self._search.locate, _suggestions(relaxation, outcome.moments))
+            found = self._search.descend_from(starts, stop)
+            if found is not None and better(self.point, found) is found:
+                self._move_to(found)
+        return node
 
 
-def _suggestions(outcome: Outcome) -> Iterator[np.ndarray]:
+def _suggestions(relaxation: Relaxation, moments: np.ndarray) -> Iterator[np.ndarray]:
     """Ẽ[w], and points along the direction in which w varies most, where other optima may lie."""
-    relaxation, moments = outcome.relaxation, outcome.moments
-    table = relaxation.multipliers[0].blocks.table[: relaxation.variables + 1]
-    second = moments[table[:, : relaxation.variables + 1]]
+    second = moments[products(relaxation.variables, 1, 1)]
     mean = second[0, 1:]
     variances, directions = np.linalg.eigh(second[1:, 1:] - np.outer(mean, mean))
     reach = math.sqrt(max(variances[-1], 0)) * directions[:, -1]
