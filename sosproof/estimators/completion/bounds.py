@@ -16,7 +16,8 @@ from sosproof.kernel.data import Data
 MAX_SIDE = int(limits.MATRIX_ENTRIES**0.5)
 # The bits of the dual point that the kernel checks in machine arithmetic, and the most it takes.
 _FAST_BITS, _WIDE_BITS = 26, 50
-_WIDE_SIDE = 1500  # past this side, long integers cost minutes and gigabytes
+# Long integers cost under a second up to the first side, and minutes past the second.
+_CHEAP_SIDE, _WIDE_SIDE = 300, 1500
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,17 @@ class CompletionBounds:
         return f"proved, with a gap of {self.gap:.2g}: {self.certificate}"
 
 
-def prove_bounds(seen: Observations, delta: Fraction, found: Solution) -> CompletionBounds:
-    """Round both points so that little of the gap is lost, and have the kernel check them."""
+def prove_bounds(
+    seen: Observations, delta: Fraction, found: Solution, tol: float
+) -> CompletionBounds:
+    """Round both points at a cost well under `tol`, and have the kernel check them."""
     limits.within(min(seen.shape), MAX_SIDE, "to certify, the shorter side of M")
     table = np.column_stack([seen.rows, seen.columns, seen.values])
-    allowance = found.gap / 25
     content = completion.Completion(
         Data({"M": table}, {"M": "ik"}).datasets[0],
         delta,
-        *_round_dual(seen, found.dual, allowance),
-        *_round_primal(found.primal, allowance),
+        *_round_dual(seen, found.dual, tol),
+        *_round_primal(found.primal, tol),
     )
     certificate = Certificate.checked(content, seen.to_sparse())
     shown = certificate.verified
@@ -61,16 +63,18 @@ def prove_bounds(seen: Observations, delta: Fraction, found: Solution) -> Comple
 
 
 def _round_dual(
-    seen: Observations, dual: np.ndarray, allowance: float
+    seen: Observations, dual: np.ndarray, tol: float
 ) -> tuple[np.ndarray, int, np.ndarray]:
     """Integers Y, a scale s just above ‖Y‖₂, and L with s²I − YᵀY − LLᵀ diagonally dominant."""
     side = min(seen.shape)
-    fast = side / 2**_FAST_BITS < 3 * allowance or side > _WIDE_SIDE or not dual.any()
+    # Rounding L moves each entry of LLᵀ by under s/2 on average, and a row's total must fit in the
+    # diagonal's margin. Rounding Y moves its norm by less than the headroom, or that is raised.
+    margin, headroom = side / 3 + np.sqrt(side) + 6, np.sqrt(side)
+    loss = (margin + headroom) / 2**_FAST_BITS
+    fast = loss < (tol / 25 if side <= _CHEAP_SIDE else tol) or side > _WIDE_SIDE
     size = 2 ** (_FAST_BITS if fast else _WIDE_BITS)
     whole = np.rint(dual * size)
     square = gram(seen.spread(whole))
-    # Rounding L moves each entry of LLᵀ by about size/2, and a row's total must fit in the margin.
-    margin, headroom = (side / 2 + 2 * np.sqrt(side) + 8) * size, 4.0 * np.sqrt(side)
     while True:
         shifted = -square
         shifted[np.diag_indices(side)] += (size + headroom) ** 2
@@ -79,15 +83,16 @@ def _round_dual(
             break
         except linalg.LinAlgError:
             headroom *= 4
-    factor = np.rint(factor, out=factor).astype(np.int64)
-    return whole[None].astype(np.int64), int(size + headroom + margin / size / 2) + 2, factor
+    factor += np.random.default_rng(0).random(factor.shape) - 0.5  # so errors cannot line up
+    factor = np.tril(np.rint(factor, out=factor).astype(np.int64))
+    return whole[None].astype(np.int64), int(size + headroom + margin), factor
 
 
-def _round_primal(primal: LowRank, allowance: float) -> tuple[Fraction, np.ndarray, np.ndarray]:
+def _round_primal(primal: LowRank, tol: float) -> tuple[Fraction, np.ndarray, np.ndarray]:
     """A power of two u and integers U, V with u·UVᵀ close to the primal point."""
     left, right = primal.balanced()
     top = max(np.abs(left).max(initial=0), np.abs(right).max(initial=0))
     in_int64 = (62 - primal.rank.bit_length()) // 2
-    shift = (in_int64 if allowance > 1e-6 else _WIDE_BITS) - int(np.frexp(top)[1])
+    shift = (in_int64 if tol > 2e-5 else _WIDE_BITS) - int(np.frexp(top)[1])
     left, right = (np.rint(np.ldexp(factor, shift)).astype(np.int64) for factor in (left, right))
     return Fraction(4) ** -shift, left, right

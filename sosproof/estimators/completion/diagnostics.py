@@ -164,7 +164,7 @@ def _spectrum(
     fit = LowRank.of_product(scores, model.loadings[varying]) if model.rank else None
     if fit is None or not fit.values[0] > 0:
         return None, None, None
-    least = max(fit.values[-1], fit.values[0] * np.finfo(float).eps)
+    least = max(fit.values[-1], max(fit.values[0], model.sigma.max()) * np.finfo(float).eps)
     leverage = max(len(side) * np.vecdot(side, side).max() for side in (fit.left, fit.right))
     noise = np.sqrt(np.mean((model.sigma[varying] / least) ** 2))
-    return float(leverage / fit.rank), float(fit.values[0] / least), float(noise)
+    return float(leverage / fit.rank), float(max(1, fit.values[0] / least)), float(noise)

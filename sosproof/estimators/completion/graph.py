@@ -97,5 +97,5 @@ def loose_share(seen: Observations, rank: int, blocks: Blocks) -> float | None:
     rows, columns = np.divmod(np.unique(rng.integers(m * n, size=_PROBES)), n)
     inside = blocks.linked(np.flatnonzero(kept_rows)[rows], np.flatnonzero(kept_columns)[columns])
     probes = Observations((m, n), rows, columns, np.zeros(len(rows))).where(inside)
-    free = np.abs(moved(probes, motion - seen_part.reshape(-1, rank))) > 1e-2
+    free = np.abs(moved(probes, motion - seen_part.reshape(-1, rank))) > 1e-4
     return float(free.sum() / max(len(free), 1))

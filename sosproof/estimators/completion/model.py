@@ -146,5 +146,6 @@ def _steadied(scale: np.ndarray, counts: np.ndarray, rows: int) -> np.ndarray:
 def gaussians(precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The means and covariances of a stack of Gaussians, each with precision·mean = pull."""
     identity = np.broadcast_to(np.eye(pull.shape[1]), precision.shape)
+    precision = precision * (1 + 1e-13 * identity[:1])  # outweighs the rounding of its entries
     both = np.linalg.solve(precision, np.concatenate([identity, pull[:, :, None]], axis=2))
     return both[:, :, -1], both[:, :, :-1]

@@ -89,14 +89,14 @@ class _Lagrangian:
         primal = LowRank.zero(seen.shape)
         upper = repair_cost(seen, excess(seen.values, self.delta))
         dual, lower = np.zeros(len(seen)), 0.0
-        error, least_error, stalled = 1.0, np.inf, 0
+        error, least_error, stalled, widest = 1.0, np.inf, 0, 0
         for round_ in track(count(), "nuclear norm"):
             self._minimize(_STEPS + round_ // 2 + 5 * stalled, deadline)
 
-            # A singular value of `unit` moves the multipliers' spectrum by about 1.
-            unit = np.prod(seen.shape) / (self.penalty * self.active.sum())
-            negligible = unit * min(0.01, error)
-            live = self.iterate.truncated(int(np.sum(self.iterate.values > negligible)))
+            # A singular value is negligible if dropping it moves Y by less than the error.
+            units, faint = self._units(self.iterate), min(0.01, error)
+            kept = np.flatnonzero(self.iterate.values > faint * units)
+            live = self.iterate.truncated(kept.max(initial=-1) + 1)
             repair = repair_cost(
                 seen, excess(seen.values - seen.sample(*live.balanced()), self.delta)
             )
@@ -104,10 +104,12 @@ class _Lagrangian:
             if size < upper:
                 primal, upper = live, size
 
-            norm = self._adapt_rank(live.rank, unit, negligible)
+            rank = self.iterate.rank
+            norm = self._adapt_rank(live.rank, units, faint)
             value = float(self.dual @ seen.values - self.delta * np.abs(self.dual).sum())
             error = max(1 - value / (norm * size), tol / 10)
-            stalled = 0 if error < 0.98 * least_error else stalled + 1
+            widest, grew = max(widest, rank), self.iterate.rank > max(widest, rank)
+            stalled = 0 if grew or error < 0.98 * least_error else stalled + 1
             least_error = min(error, least_error)
             last = stalled > _PATIENCE or time.monotonic() > deadline
             if value > 0 and (last or value / norm >= (1 - tol) * upper):
@@ -146,21 +148,29 @@ class _Lagrangian:
         self.iterate = LowRank.of_product(factors[:m].astype(float), factors[m:].astype(float))
         self.active = 0.8 * (self.dual != 0) + 0.2 * max(np.mean(self.dual != 0), 1 / len(seen))
 
-    def _adapt_rank(self, live: int, unit: float, negligible: float) -> float:
+    def _units(self, matrix: LowRank) -> np.ndarray:
+        """For each singular pair, the value that moves Y by 1 in that same direction."""
+        weights = self.seen.spread(self.active)
+        shares = np.vecdot(matrix.left.T**2, (weights @ matrix.right**2).T)
+        return 1 / (self.penalty * np.maximum(shares, self.active.sum() / np.prod(self.seen.shape)))
+
+    def _adapt_rank(self, live: int, units: np.ndarray, faint: float) -> float:
         """Keep a few spare columns beyond the live ones. Returns an estimate of ‖Y‖₂ from below."""
         held, multipliers = self.iterate, self.seen.spread(self.dual.astype(self.dtype))
         image = (multipliers @ held.right.astype(self.dtype)).astype(float)
         norm = float(np.sqrt(np.linalg.eigvalsh(image.T @ image)[-1]))
-        wanted = live + 4 + int(live * min(0.5, max(0.1, 3 * self.overshoot)))
+        wanted = live + 4 + int(live * min(0.7, max(0.15, 3 * self.overshoot)))
         wanted = wanted if live >= held.rank - 1 else min(held.rank, wanted)
         # Near zero the factors' gradient vanishes, so faint columns take a step in Z instead.
-        push = np.clip(5 * (np.vecdot(held.left.T, image.T) - 1), -0.03, 0.03) * unit
-        values = held.values + np.where(held.values < 0.05 * unit, push, 0)
-        held = LowRank(held.left, np.maximum(values, negligible / 10), held.right).truncated(wanted)
+        push = np.clip(5 * (np.vecdot(held.left.T, image.T) - 1), -0.03, 0.03) * units
+        values = held.values + np.where(held.values < 0.05 * units, push, 0)
+        held = LowRank(held.left, np.maximum(values, faint * units / 10), held.right).truncated(
+            wanted
+        )
         if (more := min(wanted, *self.seen.shape) - held.rank) > 0:
             new = leading(multipliers, more, self.rng, avoid=held.right)
             norm = max(norm, float(new.values[0]))
-            seeds = np.clip(unit * (new.values - 1), negligible / 10, 0.3 * unit)
+            seeds = np.clip(new.values - 1, faint / 10, 0.3) * self._units(new)
             held = LowRank(
                 np.hstack([held.left, new.left]),
                 np.concatenate([held.values, seeds]),
@@ -176,7 +186,7 @@ class _Lagrangian:
             self.penalty *= 3
             return
         ratio = primal_error / max(dual_error, self.tol / 10)
-        self.penalty *= 3 if ratio > 1 else 1.5 if ratio > 0.1 else 1 if ratio > 0.02 else 0.7
+        self.penalty *= 3 if ratio > 2 else 1.5 if ratio > 0.2 else 1 if ratio > 0.02 else 0.7
         self.inner_delta = self.delta - min(0.3 * self.tol * upper / mass, self.delta / 10)
         if self.delta:
             self.penalty = min(self.penalty, 25 * mass / active / min(self.delta, 1 - self.delta))

@@ -59,7 +59,8 @@ def solve(
         # With no component found there is no telling noise from signal, so keep the entries.
         pilot = fit_factors(seen, deadline=deadline)
         delta = Fraction(f"{pilot.typical_sigma:.2g}" if pilot.rank else 0)
-    found = minimize_nuclear_norm(seen, float(delta), tol, deadline)
+    # The last twentieth of the gap is left for the certificate's rounding.
+    found = minimize_nuclear_norm(seen, float(delta), 0.95 * tol, deadline)
     return Completion(seen, Blocks.of(seen), found, delta, tol, names)
 
 

@@ -169,7 +169,7 @@ class Completion(_Factored):
         """Prove a lower and an upper bound on the optimum, in exact arithmetic."""
         from sosproof.estimators.completion.bounds import prove_bounds
 
-        return prove_bounds(self.seen, self.delta, self.solution)
+        return prove_bounds(self.seen, self.delta, self.solution, self.tol)
 
     def refit(self, rank: int | None = None, *, time_limit: float | None = None) -> Refit:
         """Remove the SDP's shrinkage by least squares at `rank`, chosen from the data if None."""
