@@ -38,10 +38,15 @@ def balancing_map(A: np.ndarray) -> np.ndarray:
     return T
 
 
+def whitening(A: np.ndarray) -> np.ndarray:
+    """A map T such that A·T has orthonormal columns. A must be well conditioned."""
+    return np.linalg.inv(np.linalg.cholesky(with_ridge(A.T @ A))).T
+
+
 def with_ridge(grams: np.ndarray) -> np.ndarray:
     """Add, in place, a ridge at the level of rounding: what no row determines then stays put."""
     diagonal = np.einsum("...ii->...i", grams)
-    diagonal += 2e-15 * (diagonal + 1)
+    diagonal += 1e-13 * (diagonal + 1)
     return grams
 
 
@@ -54,7 +59,7 @@ class WeightedFits:
 
     @cached_property
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The products of all pairs of columns, and where each entry of a Gram matrix is among them."""
+        """The products of all pairs of columns, and the place among them of each Gram entry."""
         i, j = np.triu_indices(len(self.At))
         position = np.empty((len(self.At),) * 2, dtype=np.intp)
         position[i, j] = position[j, i] = np.arange(len(i))
@@ -62,8 +67,11 @@ class WeightedFits:
 
     def grams(self, weights: np.ndarray) -> np.ndarray:
         """Aᵀ diag(w) A for each row w, kept invertible."""
-        if len(weights) == 1 or self.A.size * len(self.At) > 2 * _MAX_PAIR_PRODUCTS:
-            return with_ridge(np.array([(self.At * w) @ self.A for w in weights]))
+        if self.A.size * len(self.At) > 2 * _MAX_PAIR_PRODUCTS:
+            scaled = (self.A[w > 0] * np.sqrt(w[w > 0])[:, None] for w in weights)
+            return with_ridge(np.array([rows.T @ rows for rows in scaled]))
+        if len(weights) == 1:
+            return with_ridge(((self.At * weights) @ self.A)[None])
         products, position = self._pairs
         return with_ridge((weights @ products.T)[:, position])
 
@@ -71,3 +79,18 @@ class WeightedFits:
         """For each row w of `weights`, the b that minimises Σ wᵢ (targetᵢ − Aᵢ·b)²."""
         moments = (weights * targets) @ self.A
         return np.linalg.solve(self.grams(weights), moments[..., None])[..., 0]
+
+
+def m_estimate(
+    fits: WeightedFits, y: np.ndarray, weights: np.ndarray | float, b: np.ndarray, resolution: float
+) -> np.ndarray:
+    """From b, descend a loss like |r| that levels off at three deviations."""
+    previous = np.inf
+    for step in range(100):
+        r = y - fits.A @ b
+        scale = float(robust_scale(r))
+        if scale <= resolution or (step > 5 and scale > 0.97 * previous):
+            break
+        u, previous = np.abs(r) / scale, scale
+        b = b + fits.solve((weights / np.maximum(u, 0.5) / np.maximum(u / 3, 1) ** 2)[None], r)[0]
+    return b

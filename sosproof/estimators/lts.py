@@ -42,9 +42,16 @@ def trimmed_candidates(
     grams = rows_of.transpose(0, 2, 1) @ rows_of
     grams += 1e-13 * np.eye(columns) * (1 + np.einsum("kii->ki", grams))[:, None]
     moments = rows_of.transpose(0, 2, 1) @ y[chosen][..., None]
-    B = np.vstack([np.linalg.solve(grams, moments)[..., 0], np.linalg.lstsq(Z, y)[0]])
-    B = _concentrate(fits, y, h, B, 2)[: 5 * keep]
+    B = np.vstack([np.linalg.solve(grams, moments)[..., 0], _central_starts(fits, y)])
+    B = _concentrate(fits, y, h, B, 2)[: keep * (5 if columns < 50 else 1)]
     return _concentrate(fits, y, h, B, 30)[:keep]
+
+
+def _central_starts(fits: WeightedFits, y: np.ndarray) -> np.ndarray:
+    """Least squares on all rows, on those above its median residual, and on those below."""
+    r = y - fits.solve(np.ones((1, len(y))), y)[0] @ fits.At
+    upper = r > np.median(r)
+    return fits.solve(np.array([np.ones(len(y)), upper, ~upper]), y)
 
 
 def trimmed_sum(residuals: np.ndarray, h: int) -> np.ndarray:

@@ -35,6 +35,7 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         scale_: The estimated deviation of the noise.
         objective_: The sum of the `h_` smallest squared residuals, divided by the number of rows.
         h_: ⌈(1 − gamma)·rows⌉.
+        result_: All of the above as a `RobustFit`.
     """
 
     def __init__(
@@ -56,8 +57,8 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         """Fit the model and flag the outlying rows."""
         X = self._features(X, reset=True, finite=False)
         names = getattr(self, "feature_names_in_", None)
-        fit = self._fit = robust_fit(X, _target(y), names=names, **self.get_params())
-        self._guarantee: Guarantee | None = None
+        fit = self.result_ = robust_fit(X, _target(y), names=names, **self.get_params())
+        self._proved: str | None = None
         self.coef_, self.intercept_, self.inliers_ = fit.coef, fit.intercept, fit.inliers
         self.scale_, self.objective_, self.h_ = fit.scale, fit.objective, fit.h
         return self
@@ -77,13 +78,14 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self, "coef_")
         X = self._features(X, reset=False, finite=False)
-        self._guarantee = self._fit.certify(X, _target(y), mse, time_limit=time_limit)
-        return self._guarantee
+        guarantee = self.result_.certify(X, _target(y), mse, time_limit=time_limit)
+        self._proved = str(guarantee)  # the certificate itself would not pickle
+        return guarantee
 
     def summary(self) -> str:
         """The coefficients, the flagged rows, and what the last `certify` proved."""
         check_is_fitted(self, "coef_")
-        return self._fit.summary(self._guarantee)
+        return self.result_.summary(self._proved)
 
     def _features(self, X: Any, *, reset: bool, finite: bool) -> Any:
         if not is_dask(X):

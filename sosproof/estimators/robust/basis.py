@@ -12,7 +12,7 @@ _LARGEST_RESPONSE = 1e100
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """An affine change of x and of y. With an intercept, the design starts with a column of ones."""
+    """An affine change of x and of y. With an intercept, the design's first column is 1."""
 
     intercept: bool
     centre: np.ndarray

@@ -39,7 +39,10 @@ def _settled(A: np.ndarray, y: np.ndarray, rule: Rule, steps: int) -> Rule:
 
 def _is_symmetric(A: np.ndarray, y: np.ndarray, plain: Rule, robust: Rule) -> bool:
     """Whether the residuals of least squares are symmetric all along its gap to the robust fit."""
-    slices = Slices.along(A, plain.coef - robust.coef, envelope.slice_count(len(A)) // 2)
+    gap = plain.coef - robust.coef
+    if robust_scale(A @ gap) ** 2 > (0.06 + (4 * len(gap) + 40) / len(A)) * plain.scale**2:
+        return False  # further apart than chance puts them, whatever a test on few rows says
+    slices = Slices.along(A, gap, max(5, envelope.slice_count(len(A)) // 2))
     u = (y - A @ plain.coef) / plain.scale
     return envelope.asymmetry(slices, np.where(np.abs(u) > REACH, 0, u)) < envelope.SIGNIFICANT
 

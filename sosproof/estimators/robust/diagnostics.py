@@ -50,13 +50,13 @@ def trimmed_objective(residuals: Any, sample: np.ndarray, h: int) -> float:
 
 
 def rare_columns(X: Any, sample: np.ndarray, outliers: int) -> np.ndarray:
-    """The columns that leave their usual value on at most `outliers` rows."""
+    """The columns that leave their usual value on so few rows that half could be outliers."""
     usual = np.median(sample[:: max(1, len(sample) // 500)], axis=0)
     suspects = np.flatnonzero(np.mean(sample == usual, axis=0) > 0.5)
     if not suspects.size:
         return suspects
     unusual = fold(lambda X: np.sum(X[:, suspects] != usual[suspects], axis=0), X)
-    return suspects[(unusual > 0) & (unusual <= outliers)]
+    return suspects[(unusual > 0) & (unusual <= 2 * outliers)]
 
 
 def _sorted_squares(r: np.ndarray) -> np.ndarray:

@@ -22,7 +22,9 @@ _GRID = _STEP * np.arange(-70, 71)
 _BANDWIDTH = 0.25
 _VARIANCE = 1 / (2 * np.sqrt(np.pi) * _BANDWIDTH)  # of the smoothed density, over its mean
 _POWER = 6  # the minimum over the grid is softened to a power mean of exponent −6
-_CONSENSUS = 5  # a slice scores size·purity⁵, which favours models that fit most slices wholly
+# A slice scores size·(purity + purity⁶). The second term breaks near ties in favour of a model that
+# fits most slices wholly, since planted rows do most harm when they sit together.
+_CONSENSUS = 6
 _SHIFT_STEP = 0.05
 _SHIFTS = _SHIFT_STEP * np.arange(-60, 61)
 _SIGMAS = np.geomspace(0.45, 1.7, 16)
@@ -125,7 +127,7 @@ def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray) -> Line:
     counts = slices.counts(u, weights)
     sizes = counts.sum(axis=1, keepdims=True) + 1
     purities = _purities(counts @ _SMOOTH, sizes, _powers_within(np.inf))
-    masses = sizes.astype(np.float32) * purities**_CONSENSUS
+    masses = sizes.astype(np.float32) * (purities + purities**_CONSENSUS)
     masses = masses.reshape(-1, len(_SHIFTS), len(_SIGMAS))
     masses[:, [0, -1]] = 0
     intercepts = _SHIFT_STEP * np.arange(-16, 17)

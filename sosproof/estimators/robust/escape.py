@@ -7,19 +7,22 @@ challenge the current one to explain more rows along the direction in which they
 
 import numpy as np
 
-from sosproof.estimators.linear import WeightedFits, robust_scale
+from sosproof.estimators.linear import WeightedFits, m_estimate, robust_scale
+from sosproof.estimators.lts import trimmed_candidates
 from sosproof.estimators.robust.envelope import Slices, explained, pooled_purities, slice_count
 from sosproof.estimators.robust.frame import Frame
 from sosproof.estimators.robust.pursuit import clumped_directions, dependent_directions, thinned
+from sosproof.estimators.robust.recovery import free_change
+from sosproof.progress import track
 
 _ROUNDS = 6
 _CHALLENGERS = 12
 _KEPT_SHARE = 0.55
-_DISTINCT = 0.3  # in deviations; the filter makes up smaller differences
+_DISTINCT = 0.25  # in deviations; the filter makes up smaller differences
 
 
 def first_fit(
-    A: np.ndarray, y: np.ndarray, resolution: float
+    A: np.ndarray, y: np.ndarray, h: int, resolution: float
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The coefficients, and the directions along which it was in dispute."""
     rows = thinned(A)
@@ -28,34 +31,22 @@ def first_fit(
     frame = Frame.of(A, trust, rounds=3)
     b = m_estimate(WeightedFits(A), y, frame.weights(A), A.T @ y / len(A), resolution)
     overturned: list[np.ndarray] = []
-    for _ in range(_ROUNDS):
+    for done in track(range(_ROUNDS), "searching for outliers"):
         start, r = b, y - A @ b
         if robust_scale(r) <= resolution:
             break
-        changes = _shortlist(few.A, r[rows], _refits(few, r[rows], frame, trust[rows]))
+        refits = _refits(few, r[rows], frame, trust[rows])
+        changes = _shortlist(few.A, r[rows], refits if done else np.vstack([refits, _halves(A, r)]))
         b = _champion(A, y, [start, *(start + change for change in changes)], resolution)
         if b is start:
             return b, overturned + changes
         overturned.append(b - start)
         r = y - A @ b
-        trust = (np.abs(r) <= 3.5 * robust_scale(r) + resolution).astype(float)
+        scale = float(robust_scale(r)) + resolution
+        b = b + free_change(A, r, scale, len(A) - h)
+        trust = (np.abs(y - A @ b) <= 3.5 * scale).astype(float)
         frame = Frame.of(A, trust)
     return b, overturned
-
-
-def m_estimate(
-    fits: WeightedFits, y: np.ndarray, weights: np.ndarray, b: np.ndarray, resolution: float
-) -> np.ndarray:
-    """From b, descend a loss like |r| that levels off at three deviations."""
-    previous = np.inf
-    for step in range(100):
-        r = y - fits.A @ b
-        scale = float(robust_scale(r))
-        if scale <= resolution or (step > 5 and scale > 0.97 * previous):
-            break
-        u, previous = np.abs(r) / scale, scale
-        b = b + fits.solve((weights / np.maximum(u, 0.5) / np.maximum(u / 3, 1) ** 2)[None], r)[0]
-    return b
 
 
 def _refits(fits: WeightedFits, r: np.ndarray, frame: Frame, trust: np.ndarray) -> np.ndarray:
@@ -78,6 +69,13 @@ def _refits(fits: WeightedFits, r: np.ndarray, frame: Frame, trust: np.ndarray) 
     return B
 
 
+def _halves(A: np.ndarray, r: np.ndarray) -> np.ndarray:
+    """Least trimmed squares on half of a few rows, for outliers too many for a Huber fit."""
+    rows = slice(None, None, max(1, len(A) // (200 + 15 * A.shape[1])))
+    A, r = A[rows], r[rows]
+    return trimmed_candidates(A, r, (sum(A.shape) + 1) // 2, starts=30, keep=2)
+
+
 def _windows(T: np.ndarray) -> np.ndarray:
     """Masks of the low, high and middle rows of each projection, and of those central in all."""
     n = T.shape[1]
@@ -86,22 +84,26 @@ def _windows(T: np.ndarray) -> np.ndarray:
     distance = np.abs(T - (ordered[:, [n // 2]] + ordered[:, [(n - 1) // 2]]) / 2)
     distance /= np.partition(distance, k)[:, [k]] + 1e-9
     furthest = distance.max(axis=0)
-    sides = [T <= ordered[:, [k]], T >= ordered[:, [n - 1 - k]]]
+    sides = [ordered[:, [k]] >= T, ordered[:, [n - 1 - k]] <= T]
     return np.vstack([*sides, distance <= 1, furthest <= np.partition(furthest, k)[k]])
 
 
 def _shortlist(A: np.ndarray, r: np.ndarray, B: np.ndarray) -> list[np.ndarray]:
-    """Changes in B that matter and differ from each other, those with the cleanest residuals first."""
+    """Changes in B that differ from each other, favouring small and Gaussian-looking residuals."""
     R = np.vstack([r, r - B @ A.T])
     scales = robust_scale(R)
     purity = pooled_purities(R / (scales[:, None] + 1e-12 * scales[0]))
-    moves = (R[1:] - r)[:, :: max(1, len(A) // 300)]
-    waiting = (robust_scale(moves) > _DISTINCT * scales[0]) | (purity[1:] > purity[0] + 0.15)
-    chosen = []
+    R = R[:, :: max(1, len(A) // 300)]
+
+    def far_from(j: int) -> np.ndarray:
+        return np.minimum(np.abs(R - R[j]), scales[j]).mean(axis=1) > _DISTINCT * scales[j]
+
+    waiting = far_from(0)
+    chosen: list[np.ndarray] = []
     while waiting.any() and len(chosen) < _CHALLENGERS:
-        j = np.where(waiting, purity[1:], -1).argmax()
-        chosen.append(B[j])
-        waiting &= robust_scale(moves - moves[j]) > _DISTINCT * scales[j + 1]
+        j = int(np.where(waiting, purity if len(chosen) % 3 else -scales, -np.inf).argmax())
+        chosen.append(B[j - 1])
+        waiting &= far_from(j)
     return chosen
 
 
@@ -127,4 +129,4 @@ def _wins(A: np.ndarray, r: np.ndarray, change: np.ndarray) -> bool:
     if min(before, after) < 1e-3 * max(before, after):
         return bool(after < before)
     gain = explained(slices, changed / after) - explained(slices, r / before)
-    return gain > 0.02 * len(A)
+    return gain > 0.01 * len(A) + 0.7 * np.sqrt(len(A))

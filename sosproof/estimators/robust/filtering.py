@@ -9,6 +9,7 @@ from sosproof.estimators.robust.envelope import Slices
 from sosproof.estimators.robust.escape import first_fit
 from sosproof.estimators.robust.frame import Frame
 from sosproof.estimators.robust.pursuit import dependent_directions, thinned
+from sosproof.estimators.robust.recovery import free_change
 from sosproof.estimators.robust.rules import Cut, Filter, Rule
 
 _ROUNDS = 3
@@ -17,17 +18,19 @@ _MAX_CUTS = 4
 
 def large_sample_rule(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -> Rule:
     """Search a whitened design, which starts with a column of ones and has h clean rows."""
-    b, directions = first_fit(A, y, resolution)
+    b, directions = first_fit(A, y, h, resolution)
     scale = float(robust_scale(y - A @ b))
     if scale <= resolution:
-        return Rule(b, resolution)
+        exact = Rule(b, resolution).refitted(A, y, times=2)
+        free = free_change(A, y - A @ exact.coef, resolution, len(A) - h)
+        return Rule(exact.coef + free, resolution).refitted(A, y)
     count = envelope.slice_count(len(A))
     suspects = [Slices.along(A, direction, count) for direction in directions]
     weights = (np.abs(y - A @ b) < 4 * scale).astype(float)
     frame = Frame.of(A, weights)
     rows = thinned(A)
     few = A[rows]
-    for done in range(_ROUNDS):
+    for done in range(_ROUNDS + 2):
         u = (y[rows] - few @ b) / scale
         V = dependent_directions(few @ frame.map, weights[rows] * frame.weights(few), u)
         suspects += [Slices.along(A, frame.map @ v, count) for v in V]
@@ -35,8 +38,10 @@ def large_sample_rule(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -
         cuts, suspects, weights, scale = _cut_down(A, y, b, scale, suspects)
         frame = Frame.of(A, weights)
         found = Filter(b, max(scale, resolution), cuts, frame).refitted(A, y)
-        moved, b = robust_scale(A @ (found.coef - b)), found.coef
-        if moved < 0.1 * scale and (done or not suspects):
+        free = free_change(A, y - A @ found.coef, found.scale, len(A) - h)
+        moved, b = robust_scale(A @ (found.coef - b)), found.coef + free
+        settled = moved < 0.1 * scale and (done or not suspects)
+        if (settled or done >= _ROUNDS - 1) and np.abs(A @ free).max() < scale:
             break
     return choose_rule(A, y, found, 1 - h / len(A))
 

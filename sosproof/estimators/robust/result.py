@@ -23,7 +23,7 @@ class RobustFit:
         scale: The estimated deviation of the noise.
         objective: The sum of the `h` smallest squared residuals, divided by the number of rows.
         h: ⌈(1 − gamma)·rows⌉.
-        rare_columns: Columns that leave their usual value on no more rows than may be outliers.
+        rare_columns: Columns that leave their usual value on at most 2·gamma of the rows.
     """
 
     coef: np.ndarray
@@ -64,7 +64,7 @@ class RobustFit:
             **options,
         )
 
-    def summary(self, guarantee: "Guarantee | None" = None, first_row: int = 0) -> str:
+    def summary(self, guarantee: "Guarantee | str | None" = None, first_row: int = 0) -> str:
         """The coefficients, the flagged rows numbered from `first_row`, and what was proved."""
         heading = (
             f"Robust regression ({self.method}) on {len(self.inliers):,} rows, "
@@ -76,7 +76,7 @@ class RobustFit:
         if self.rare_columns:
             lines.append(
                 f"Not protected: {', '.join(self.rare_columns)}. Each varies on so few rows "
-                "that all of those could be outliers."
+                "that half of those could be outliers."
             )
         unproved = "Nothing is proved about this fit: certify(X, y) looks for a guarantee."
         return "\n".join([*lines, "", unproved if guarantee is None else str(guarantee)])

@@ -36,10 +36,6 @@ class Rule:
             rule = replace(rule, coef=rule.coef + step)
         return rule
 
-    def moved(self, change: np.ndarray) -> Self:
-        """The same rule about the model coef + change."""
-        return replace(self, coef=self.coef + change)
-
 
 class Bisquare(Rule):
     """Weights that fall smoothly with the residual."""
@@ -80,7 +76,3 @@ class Filter(Rule):
     def clean_shares(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The share of clean rows among those like each row."""
         return np.prod([cut(A, y)[0] for cut in self.cuts], axis=0)
-
-    def moved(self, change: np.ndarray) -> Self:
-        cuts = tuple(replace(cut, coef=cut.coef + change) for cut in self.cuts)
-        return replace(self, coef=self.coef + change, cuts=cuts)

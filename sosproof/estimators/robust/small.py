@@ -45,7 +45,7 @@ def _drop_rejected_rows(
     at = 0
     while at + 1 < len(sizes):
         later = range(at + 1, len(sizes))
-        alarms = [_log_false_alarms(sizes[at], sizes[k], p, losses[k] / losses[at]) for k in later]
+        alarms = [log_false_alarms(sizes[at], sizes[k], p, losses[k] / losses[at]) for k in later]
         if min(alarms) > log(_FALSE_ALARMS):
             break
         at = later[np.argmin(alarms)]
@@ -55,7 +55,7 @@ def _drop_rejected_rows(
 def _best_subsets(
     fits: WeightedFits, y: np.ndarray, guides: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each size, the better least-squares fit to a guide's best rows, and its sum of squares."""
+    """For each size, the better fit to a guide's best rows, and its sum of squares."""
     ranks = np.abs(y - guides @ fits.At).argsort().argsort()
     kept = (ranks[:, None] < sizes[:, None]).reshape(-1, len(y)).astype(float)
     B = np.repeat(guides, len(sizes), axis=0)
@@ -65,7 +65,7 @@ def _best_subsets(
     return B[best], losses[best]
 
 
-def _log_false_alarms(n: int, h: int, p: int, ratio: float) -> float:
+def log_false_alarms(n: int, h: int, p: int, ratio: float) -> float:
     """log of C(n, h)·P(Beta(a, b) ≤ ratio), the law of RSS_h/RSS_n for a fixed subset."""
     a, b = (h - p) / 2, (n - h) / 2
     # The incomplete beta function is at most a geometric series with this quotient.
