@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat
 
 from sosproof.kernel.errors import InputError
 
@@ -41,31 +41,33 @@ def exact_product(a: np.ndarray, b: np.ndarray) -> fmpq_mat:
 
     Each column is cut into 20-bit integer limbs, whose products BLAS sums without rounding.
     """
-    left, left_units = _limbs(a)
-    right, right_units = (left, left_units) if b is a else _limbs(b)
-    total = fmpz_mat(a.shape[1], b.shape[1])
-    for s, u in enumerate(reversed(left)):
-        for t, v in enumerate(reversed(right)):
-            for start in range(0, len(a), RUN << 10):  # 2¹⁰ · 2⁵² fits in int64
-                runs = range(start, min(len(a), start + (RUN << 10)), RUN)
-                part: Any = sum((u[n : n + RUN].T @ v[n : n + RUN]).astype(np.int64) for n in runs)
-                total += fmpz_mat(part.tolist()) * (1 << LIMB * (s + t))
-    rows = zip(total.tolist(), left_units, strict=True)
-    return fmpq_mat([[n * x * y for n, y in zip(row, right_units, strict=True)] for row, x in rows])
-
-
-def _limbs(a: np.ndarray) -> tuple[list[np.ndarray], list[fmpq]]:
-    """Integer matrices below 2²⁰, most significant first, and each column's last unit."""
-    if a.dtype != np.float64 or not np.isfinite(a).all():
+    if any(m.dtype != np.float64 or not np.isfinite(m).all() for m in (a, b)):
         raise InputError("the data must be finite float64 numbers")
-    exponent = np.frexp(np.abs(a).max(axis=0, initial=0))[1]
-    cut = list(limbs(a, exponent))
-    return cut, [fmpq(2) ** (int(e) - LIMB * len(cut)) for e in exponent]
+    above_a, above_b = (np.frexp(np.abs(m).max(axis=0, initial=0))[1] for m in (a, b))
+    places: dict[int, Any] = {}  # for each s + t, the products of the limbs s and t
+    for start in range(0, len(a), RUN):
+        left = [*limbs(a[start : start + RUN], above_a)]
+        right = left if b is a else [*limbs(b[start : start + RUN], above_b)]
+        stacked = np.hstack([b[start : start + RUN, :0], *right]).T
+        # A float has at most 105 limbs, so these sums fit in an int64.
+        sums = np.zeros((len(left) + len(right), b.shape[1], a.shape[1]), np.int64)
+        for s, limb in enumerate(left):
+            products = (stacked @ limb).astype(np.int64)
+            sums[s : s + len(right)] += products.reshape(len(right), *sums.shape[1:])
+        for place, part in enumerate(sums[:-1]):
+            places[place] = places.get(place, 0) + part.T.astype(object)
+    total = np.zeros((a.shape[1], b.shape[1]), object)
+    for place in range(len(places)):
+        total = (total << LIMB) + places[place]
+    units_a = [fmpq(2) ** (int(e) - LIMB * (len(places) + 1)) for e in above_a]
+    units_b = [fmpq(2) ** int(e) for e in above_b]
+    rows = zip(total.tolist(), units_a, strict=True)
+    return fmpq_mat([[n * x * y for n, y in zip(row, units_b, strict=True)] for row, x in rows])
 
 
 def limbs(a: np.ndarray, exponent: np.ndarray) -> Iterator[np.ndarray]:
     """The signed digits of a / 2^exponent in base 2²⁰, until none is left, if |a| < 2^exponent."""
-    rest = a.copy()
+    rest = a.copy(order="F")
     while rest.any():
         exponent = exponent - LIMB
         yield (limb := np.trunc(np.ldexp(rest, -exponent)))

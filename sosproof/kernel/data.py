@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain, product
 from typing import Any, TypeAlias, TypeVar
@@ -56,7 +56,8 @@ class Data:
                 agrees = self._sizes.setdefault(sort, size) == size > 0
                 require(agrees, f"{name} is empty, or its shape does not fit the other data")
         self._rows = {name: a for name, a in self.arrays.items() if sorts[name][:1] == ROWS}
-        self._averages: dict[tuple[Column, ...], fmpq] = {}
+        self._sums: dict[Hashable, Any] = {}
+        self._subsets: dict[bytes, Subset] = {}
 
     def size(self, sort: str) -> int:
         """How many values an index of this sort takes."""
@@ -66,6 +67,19 @@ class Data:
     def map(self, job: Callable[[int, Block], T]) -> Iterable[T]:
         """job(first row, finite float64 arrays over the rows), for each block of rows in order."""
         return self.runner(partial(_on_block, job), self._rows)
+
+    def sum(self, job: Callable[[int, Block], Any], key: Hashable, work: int) -> Any:
+        """The sum of `map(job)`. It is computed, and its work charged, once for each `key`."""
+        if key not in self._sums:
+            limits.spend(work)
+            self._sums[key] = sum(self.map(job))
+        return self._sums[key]
+
+    def subset(self, bitmap: bytes) -> Subset:
+        """The marked rows. Asking again gives the same object, with the sums that it has taken."""
+        if bitmap not in self._subsets:
+            self._subsets[bitmap] = Subset(self, bitmap)
+        return self._subsets[bitmap]
 
     @cached_property
     def datasets(self) -> tuple[Dataset, ...]:
@@ -127,11 +141,8 @@ class Data:
         if len(columns) <= 2:
             place, moments = self.second_moments
             return moments[place[columns[0]], place[columns[1]] if columns[1:] else 0]
-        if columns not in self._averages:
-            limits.spend(self.size(ROWS) * len(columns) // 4)
-            total = sum(self.map(partial(_sum_of_product, columns)), fmpq())
-            self._averages[columns] = total / self.size(ROWS)
-        return self._averages[columns]
+        work = self.size(ROWS) * len(columns) // 4
+        return self.sum(partial(_sum_of_product, columns), columns, work) / self.size(ROWS)
 
     @cached_property
     def second_moments(self) -> tuple[dict[Column, int], fmpq_mat]:
@@ -147,6 +158,7 @@ class Subset(Data):
     """The rows of `data` that a bitmap marks, lowest bit first. Only their averages can be read."""
 
     def __init__(self, data: Data, bitmap: bytes) -> None:
+        require(type(data) is not Subset, "a subset has no subsets")
         super().__init__(data.arrays, data.sorts, data.runner)
         rows, marks = data.size(ROWS), int.from_bytes(bitmap, "little")
         fits = len(bitmap) == (rows + 7) // 8 and 0 < marks.bit_length() <= rows
@@ -191,7 +203,9 @@ def _digests(_: int, block: Block) -> dict[str, bytes]:
 def table(block: Block) -> np.ndarray:
     """The row z = (1, every column), for each row of a block."""
     parts = [a.reshape(len(a), -1) for a in block.values()]
-    return np.hstack([np.ones((len(parts[0]), 1)), *parts])
+    z = np.ones((len(parts[0]), 1 + sum(a.shape[1] for a in parts)), order="F")
+    np.concatenate(parts, axis=1, out=z[:, 1:])
+    return z
 
 
 def _cross_products(_: int, block: Block) -> list[list[fmpq]]:

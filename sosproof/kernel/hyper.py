@@ -3,7 +3,7 @@
 docs/format-data.md gives the proof. Every inequality in it is a sum of squares of degree 2k.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -16,7 +16,7 @@ from sosproof.kernel import limits
 from sosproof.kernel.arrays import RUN
 from sosproof.kernel.atoms import ROWS
 from sosproof.kernel.data import Block, Data, table
-from sosproof.kernel.display import between, bound
+from sosproof.kernel.display import between, decimal
 from sosproof.kernel.errors import require
 from sosproof.kernel.moments import MAP_ERROR, RoundedMap, forms, root_above
 from sosproof.kernel.numbers import exact, fraction, rational
@@ -72,15 +72,17 @@ class Rows:
         require(fits, "a linear map does not fit the data")
         return W.transpose() * self.gram * W
 
-    def map(self, job: Callable[[Iterator[np.ndarray]], Any], W: fmpq_mat) -> Iterable[Any]:
-        """For each block, `job` of its runs of rows xW, rounded to integers, as columns."""
+    def after(self, W: fmpq_mat, job: Callable[[Iterator[np.ndarray]], Any]) -> Callable[..., Any]:
+        """`job` for a block, given its runs of rows xW, rounded to integers, as columns."""
         rounded = RoundedMap(self.mix * W, self.exponents)
-        limits.spend(len(rounded.digits) ** 2 * (self.count * W.nrows() // 16 + 10))
-        return self.data.map(partial(_on_runs, job, rounded))
+        limits.spend(rounded.depth**2 * (self.count * W.nrows() // 64 + 1))
+        return partial(_on_runs, job, rounded)
 
     def powers(self, W: fmpq_mat, k: int) -> np.ndarray:
         """`Forms.powers` of all the rows xW."""
-        return sum(self.map(partial(_powers, W.ncols(), k), W))
+        job, key = partial(_powers, W.ncols(), k), ("powers", k, *(self.mix * W).entries())
+        work = len(forms(W.ncols(), k).monomials) ** 2 * (1 + self.count // 20_000)
+        return self.data.sum(self.after(W, job), key, work)
 
 
 def _on_runs(job: Callable[..., Any], rounded: RoundedMap, _: int, block: Block) -> Any:
@@ -111,8 +113,8 @@ class Evidence:
     factor: np.ndarray
     shift: int
 
-    def constant(self, rows: Rows, k: int, powers: Callable[[fmpq_mat, int], np.ndarray]) -> fmpq:
-        """The κ that this shows, where `powers` is `rows.powers`."""
+    def constant(self, rows: Rows, k: int) -> fmpq:
+        """The κ that this shows."""
         W, N = matrix(self.whitening), rows.count
         S, r = rows.gram_after(W).tolist(), W.ncols()
         least = min(2 * row[n] - sum(map(abs, row)) for n, row in enumerate(S))  # Gershgorin
@@ -122,9 +124,9 @@ class Evidence:
         side, level = len(basis.monomials), max(0, int(self.level))
         fits = self.factor.shape == (side, side) and self.factor.dtype == np.int64
         require(fits and 0 <= self.shift <= 128, "the factor does not fit the moments")
-        limits.spend(side**2 * (1 + N // 20_000))
+        limits.spend(side**2)
         squares = basis.squares(self.factor.astype(float)) << self.shift
-        rest = powers(W, k) + squares - level * basis.sphere
+        rest = rows.powers(W, k) + squares - level * basis.sphere
         # Each `top` is a number with (a sum of 2k-th powers) ≤ top·|u|^2k. Errors add by Minkowski.
         top = level + root_above(sum(-(-rest * rest // basis.multinomials)), 2)
         top = (root_above(top, 2) + root_above(N * r**k, 2)) ** 2 << 2 * basis.shift
@@ -145,7 +147,7 @@ class MomentBound(Step):
         require(self.order in (4, 6), "the order of a moment bound is 4 or 6")
         f, k = self.form.poly(checker.data), self.order // 2
         rows = Rows(checker.data, self.form)
-        shown = self.evidence.constant(rows, k, rows.powers)
+        shown = self.evidence.constant(rows, k)
         require(shown <= exact(self.kappa), "the evidence does not show so small a constant")
         claim = total(f**2, ROWS) ** k * self.kappa - total(f**self.order, ROWS)
         return Fact(frozenset(), Relation(claim), checker.degree(claim))
@@ -169,10 +171,10 @@ class Hypercontractivity(Content):
         fact = Checker((), data)(MomentBound(self.upper, self.evidence, order, form))
         rows, v = Rows(data, form), matrix((self.direction,)).transpose()
         require((squares := rows.gram_after(v)[0, 0]) > 0, "the direction is zero on every row")
-        norm = fmpz(sum(rows.map(partial(_power_sum, order), v))).root(order)
+        norm = fmpz(sum(data.map(rows.after(v, partial(_power_sum, order))))).root(order)
         norm = max(0, norm - MAP_ERROR * root_above(rows.count, order))  # Minkowski
         ratio = fraction(rows.count ** (k - 1) * norm**order / squares**k)
-        lower, upper = max(Fraction(1), Fraction(bound(ratio, False, 10))), rational(self.upper)
+        lower, upper = max(Fraction(1), Fraction(decimal(ratio, False, 10))), rational(self.upper)
         f = "⟨v, x − E x⟩" if self.center else "⟨v,x⟩"
         text = between(lower, f"max over v of E{f}^{order} / (E{f}^2)^{k}", upper)
         return Verified(

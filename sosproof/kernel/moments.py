@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations_with_replacement, islice
 from math import comb, factorial, prod
+from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz
@@ -34,37 +35,38 @@ def root_above(value: int, order: int) -> int:
 class RoundedMap:
     """The map a ↦ aW, rounded to integers, for rows with |aⱼ| < 2^exponents[j].
 
-    Write aⱼWⱼₖ = αⱼωⱼₖ with |αⱼ| < 1. Cut ω one digit after the point, and α after as many digits
-    as ω then has. Each cut moves a coordinate by less than 2⁻⁸, and the floor by less than 1.
+    Write aⱼWⱼₖ = αⱼωⱼₖ with |αⱼ| < 1. Cut ω one digit after the point, and multiply its n-th digit
+    from the right by the first n digits of α only. Each of these cuts, of which a coordinate has at
+    most 2¹⁴, moves it by less than 2⁻²⁰. The floor moves it by less than 1.
     """
 
     def __init__(self, W: fmpq_mat, exponents: Sequence[int]) -> None:
         scales = [fmpq(2) ** (e + LIMB) for e in exponents]
         rows = zip(W.tolist(), scales, strict=True)
-        omega = np.array([[int((w * s).floor()) for w in row] for row, s in rows], dtype=object)
-        shifts = range(0, abs(omega).max().bit_length() + 1, LIMB)
-        require(len(omega) <= RUN and len(shifts) <= 128, "the linear map is too large")
+        omega: Any = np.array(
+            [[int((w * s).floor()) for w in row] for row, s in rows], dtype=object
+        )
+        self.depth = max(2, abs(omega).max().bit_length() // LIMB + 1)
+        require(self.depth * len(omega) <= 2 * RUN, "the linear map is too large")
+        digits = (abs(omega) >> LIMB * n & (1 << LIMB) - 1 for n in range(self.depth))
+        self.digits = np.vstack([(np.sign(omega) * digit).astype(float) for digit in digits]).T
         self.exponents = np.array(exponents, dtype=np.int32)
-        self.digits = [
-            (np.sign(omega) * (abs(omega) >> shift & (1 << LIMB) - 1)).T.astype(float)
-            for shift in shifts
-        ]
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """The image of each row, as a column."""
-        depth = len(self.digits)
-        # sums[n] counts units of 2^(LIMB·(n − depth − 1)).
-        sums = np.zeros((2 * depth, len(self.digits[0]), len(rows)), dtype=np.int64)
-        for place, digit in enumerate(islice(limbs(rows, self.exponents), depth), 1):
-            for n, other in enumerate(self.digits):
-                sums[depth - place + n] += (other @ digit.T).astype(np.int64)
-        whole = carry = np.zeros_like(sums[0])
-        for part in sums[: depth + 1]:
-            carry = (carry + part) >> LIMB
-        for part in sums[:depth:-1]:
+        cut = islice(limbs(rows, self.exponents), self.depth)
+        alpha, width = np.vstack([rows.T[:0], *(limb.T for limb in cut)]), rows.shape[1]
+
+        def level(n: int) -> np.ndarray:
+            """The sum of the products of two digits that count units of 2^(20·(n − 2))."""
+            omega = self.digits[:, n * width :][:, : len(alpha)]
+            return (omega @ alpha[: omega.shape[1]]).astype(np.int64)
+
+        whole = np.zeros(1, np.int64)
+        for n in reversed(range(2, self.depth)):
             require(below(whole, 62 - LIMB), "a mapped row is out of range")
-            whole = (whole << LIMB) + part
-        return whole + carry
+            whole = (whole << LIMB) + level(n)
+        return whole + (level(1) + (level(0) >> LIMB) >> LIMB)
 
 
 class Forms:
@@ -85,7 +87,7 @@ class Forms:
         # place[α, β] numbers the monomial α + β: sorted s has the rank Σₙ C(sₙ + n, n + 1).
         indices = np.array(self.monomials, dtype=np.int16)
         merged = np.sort(np.dstack(np.broadcast_arrays(indices[:, None], indices[None])))
-        self.place = sum(
+        self.place: Any = sum(
             np.array([comb(s + n, n + 1) for s in range(dimension)])[merged[..., n]]
             for n in range(2 * k)
         )

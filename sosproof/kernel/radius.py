@@ -6,7 +6,6 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from sosproof.kernel.data import Subset
 from sosproof.kernel.display import between, bound
 from sosproof.kernel.errors import require
 from sosproof.kernel.numbers import rational
@@ -73,7 +72,7 @@ class Radius(Content):
         layout = [(dataset.name, dataset.sorts) for dataset in self.data]
         require(layout == [("x", "ik"), ("y", "i")], "the data must be x[i,k] and y[i]")
         require(re.fullmatch("(?:[0-9a-f]{2})++", self.kept), "the bitmap is not hexadecimal")
-        data, rivals = Subset(given.bind(self.data), bytes.fromhex(self.kept)), self.rivals
+        data, rivals = given.bind(self.data).subset(bytes.fromhex(self.kept)), self.rivals
         (rows, columns), kept = self.data[0].shape, data.size("i")
         ws = [w for w, _ in rivals.coefficients(columns)]
         fits = len(ws) == len(self.model) == len(self.lows) == len(self.highs)

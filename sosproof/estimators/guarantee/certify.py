@@ -17,7 +17,7 @@ from sosproof.estimators.guarantee.result import Guarantee
 from sosproof.estimators.hyper.evidence import MAX_RANK, moment_bound
 from sosproof.estimators.hyper.whitening import independent_columns
 from sosproof.kernel.certificate import Certificate
-from sosproof.kernel.data import Data, Subset
+from sosproof.kernel.data import Data
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.hyper import Rows
 from sosproof.kernel.numbers import rational
@@ -39,6 +39,7 @@ def certify_fit(
     fit_intercept: bool = True,
     inliers: Any = None,
     names: Sequence[str] | None = None,
+    first_row: int = 0,
     time_limit: float | None = 120,
 ) -> Guarantee:
     """Prove how far from a fit any linear model can be that fits some (1 − gamma)·N rows well.
@@ -54,6 +55,7 @@ def certify_fit(
         fit_intercept: Whether the models have an intercept.
         inliers: A mask of the rows that the fit trusts. It is a hint, and no claim rests on it.
         names: The columns' names, for the intervals and the reason.
+        first_row: The number that a reason gives to the first row.
         time_limit: Seconds after which the search stops and what it has is checked.
     """
     deadline, fit_intercept = deadline_after(time_limit), bool(fit_intercept)
@@ -61,7 +63,7 @@ def certify_fit(
     h = inputs.kept_rows(len(X), inputs.outlier_share(gamma))
     inputs.check_enough_rows(len(X), h, X.shape[1] + fit_intercept)
     fit = _checked_fit(coef, intercept, fit_intercept, X.shape[1])
-    problem = Problem(X, y, _checked_inliers(inliers, len(X)), fit, h, labels)
+    problem = Problem(X, y, _checked_inliers(inliers, len(X)), fit, h, labels, first_row)
     mse = problem.default_mse() if mse is None else rational(mse, "mse")
     if mse < 0:
         raise InputError(f"mse is a mean of squares, so it cannot be {mse}")
@@ -78,7 +80,7 @@ def _prove(
 ) -> Guarantee:
     arrays = {"x": problem.X, "y": problem.y}
     data = Data(arrays, {"x": "ik", "y": "i"}, runner_for(arrays))
-    subset, form = Subset(data, bitmap), joint_form(rivals.intercept)
+    subset, form = data.subset(bitmap), joint_form(rivals.intercept)
     rows, kept = problem.rows, subset.size("i")
     result = Guarantee(rivals.h, rows, rivals.mse, kept)
     names = _coefficient_names(problem.names, rivals.intercept)
@@ -89,6 +91,10 @@ def _prove(
     found = moment_bound(subset, form, tol=_TOL, deadline=deadline)
     eta, kappa = Fraction(rows - rivals.h, kept), found.step.kappa
     if eta * kappa >= 1 or trimming_constants(eta, kappa)[2] <= 0:
+        # Dependence up to rounding shows as a heavy tail of rounding errors.
+        near = inputs.dependent_column(problem.sample, rivals.intercept)
+        if near is not None and near[1]:
+            return replace(result, reason=reasons.undetermined(problem.names[near[0]]))
         return replace(result, reason=reasons.heavy_tail(problem, bitmap, gram, model, found))
     ellipsoid = Ellipsoid(subset, rivals, rows, found.step)
     if ellipsoid.empty:

@@ -43,9 +43,17 @@ class Problem:
     """The data, a fit to them, and a sample of the rows in memory."""
 
     def __init__(
-        self, X: Any, y: Any, inliers: Any, fit: Coordinates, h: int, names: tuple[str, ...]
+        self,
+        X: Any,
+        y: Any,
+        inliers: Any,
+        fit: Coordinates,
+        h: int,
+        names: tuple[str, ...],
+        first_row: int,
     ) -> None:
         self.X, self.y, self.h, self.rows, self.names = X, y, h, len(X), names
+        self.first_row = first_row
         self.flags = () if inliers is None else (inliers,)
         picked = np.random.default_rng(0).choice(self.rows, min(self.rows, SAMPLE), replace=False)
         self.sample, response, *flags = take_rows(picked, X, y, *self.flags)

@@ -22,6 +22,7 @@ from sosproof.kernel.radius import Rivals
 from sosproof.kernel.rules import Assume, Average, Combine, Evaluate, Substitute, Term
 from sosproof.kernel.statement import Relation
 from sosproof.kernel.sums import Binding, total
+from sosproof.logic.trimming import trimming
 
 _TINY = Fraction(1, 10**40)
 
@@ -130,17 +131,8 @@ def _bound_mean(
     )
     signs = Binding("v", -Poly.var("w[k]"), ("k",)), Binding("u", ONE), Binding("c", -Poly.var("b"))
     c, t, share_left = trimming_constants(eta, moments.kappa)
-    tails = (
-        Term((low,), square=_square(r * r - m * (c + t))),
-        Term((high,), square=_square(r * r - m * c)),
-    )
-    each = (1 - a) * (r * r - m * (c + t)) ** 2 + a * (r * r - m * c) ** 2
-    parts = (
-        Term((Average(Combine(Relation(each), tails)),), Poly.of(1 / (2 * t))),
-        Term((Substitute(moments, signs),), Poly.of(1 / (2 * t))),
-        Term((share,), Poly.of(t / 2 + c), _square(m)),
-    )
-    trimmed = Combine(Relation(m * total(a * r * r, "i") - m * m * share_left), parts)
+    fourth = Substitute(moments, signs)
+    trimmed = trimming(r, 1 - a, low, high, share, fourth, eta=eta, kappa=moments.kappa, c=c, t=t)
     positive = Average(Combine(Relation(r * r), (Term(square=_square(r)),)))
     M = rounded(budget / share_left or _TINY * fraction(scale or fmpq(1)), upward=True, digits=7)
     # (2λM − B)(M − m) = λ(M − m)² + (Bm − λm²) + M(λM − B), for λ = share_left and B = budget.

@@ -10,17 +10,17 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.estimators.blocks import each_block
 from sosproof.estimators.guarantee.problem import Problem
-from sosproof.estimators.guarantee.result import decimal
 from sosproof.estimators.hyper.evidence import Found
 from sosproof.estimators.hyper.whitening import to_float
 from sosproof.kernel.data import marked_rows
+from sosproof.kernel.display import decimal
 from sosproof.kernel.numbers import exact
 
 _LISTED = 8  # rows named
 
 
 class _Tail(NamedTuple):
-    count: int
+    rows: int
     squares: float
     furthest: list[tuple[float, int]]
 
@@ -28,8 +28,8 @@ class _Tail(NamedTuple):
 def undetermined(name: str) -> str:
     """The reason when a column depends on the others."""
     return (
-        f"column {name!r} is zero or a linear combination of the columns before it, so nothing "
-        "bounds its coefficient; drop it."
+        f"column {name!r} is zero or a linear combination of the columns before it, up to "
+        "rounding, so nothing bounds its coefficient; drop it."
     )
 
 
@@ -52,18 +52,18 @@ def heavy_tail(
     # The rows with f² ≥ κ/2 carry at least half of E f⁴ = κ.
     job = partial(_tail, bitmap, weights, found.attained / 2)
     tails = list(each_block(job, problem.X, problem.y))
-    count, share = sum(t.count for t in tails), sum(t.squares for t in tails) / kept
+    count, share = sum(t.rows for t in tails), sum(t.squares for t in tails) / kept
     furthest = sorted((pair for t in tails for pair in t.furthest), reverse=True)[:_LISTED]
-    listed = ", ".join(str(row) for row in sorted(row for _, row in furthest))
-    kappa = float(found.step.kappa)
-    late = ", or allow more time" if found.status == "time_limit" else ""
+    listed = ", ".join(str(problem.first_row + row) for row in sorted(row for _, row in furthest))
+    kappa, label = found.step.kappa, "number" if problem.first_row else "index"
+    late = ", and the search ran out of time" if found.status == "time_limit" else ""
     return (
         f"the fit hangs on {_direction(problem, gram, model, direction)}, where {count:,} "
-        f"row{'s' * (count != 1)} (index {listed}{', ...' * (count > _LISTED)}) "
+        f"row{'s' * (count != 1)} ({label} {listed}{', ...' * (count > _LISTED)}) "
         f"carr{'ies' if count == 1 else 'y'} {share:.0%} of the variation, and a model may ignore "
         f"any {lost:,} rows. The proof needs a kurtosis below {kept / lost:.3g} in every "
-        f"direction, and the best bound found is {kappa:.3g}; it would hold for gamma below "
-        f"{kept / kappa / problem.rows:.2g}{late}."
+        f"direction, and the best bound found is {float(kappa):.3g}; that is low enough for "
+        f"gamma = {decimal(Fraction(kept, problem.rows) / kappa, False, 2)}{late}."
     )
 
 

@@ -1,13 +1,13 @@
 """What `certify_fit` returns."""
 
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from sosproof.kernel.certificate import Certificate
+from sosproof.kernel.display import decimal
 from sosproof.kernel.errors import InputError
 
 
@@ -55,7 +55,7 @@ class Guarantee:
         return (
             f"It is proved that every linear model with a mean squared error of at most "
             f"{decimal(self.mse, upward=False)} on some {self.h:,} of the {self.rows:,} rows "
-            f"predicts within {decimal(self.radius, upward=True)} of this fit, in root mean square "
+            f"predicts within {decimal(self.radius, True, 4)} of this fit, in root mean square "
             f"over the {self.kept:,} rows kept for the proof; it is not proved that the true model "
             "is one of them."
         )
@@ -64,9 +64,3 @@ class Guarantee:
 def rounded(value: Fraction, upward: bool, digits: int) -> Fraction:
     """`value` to so many significant digits, rounded in one direction."""
     return Fraction(decimal(value, upward, digits))
-
-
-def decimal(value: Fraction, upward: bool, digits: int = 6) -> str:
-    """`value` as a decimal, rounded in one direction."""
-    context = Context(digits, ROUND_CEILING if upward else ROUND_FLOOR)
-    return format(context.divide(value.numerator, value.denominator), "g")

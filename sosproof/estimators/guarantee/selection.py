@@ -89,7 +89,7 @@ def _whitening(rows: np.ndarray) -> tuple[np.ndarray, bool]:
     """A map that whitens the rows on their span, and whether the design has full rank there."""
     size = np.abs(rows).max(axis=0)
     size[size == 0] = 1
-    R = np.linalg.qr(rows / size, mode="r")
+    R = np.asarray(np.linalg.qr(rows / size, mode="r"))
     _, singular, Vt = np.linalg.svd(R, full_matrices=False)
     span = singular > 1e-13 * singular[0]
     determined = np.linalg.matrix_rank(R[:, :-1], rtol=1e-13) == rows.shape[1] - 1
@@ -98,10 +98,11 @@ def _whitening(rows: np.ndarray) -> tuple[np.ndarray, bool]:
 
 def _tails(Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Kurtoses and directions of whitened rows, the worst first."""
-    form = SphereForm.of_rows(Z, 2)
+    form = SphereForm.of_rows(Z.astype(np.float32), 2)
     far = Z[np.argsort(-np.einsum("ij,ij->i", Z, Z))[:DIRECTIONS]]
     starts = np.vstack([far[far.any(axis=1)], np.eye(Z.shape[1])])
-    return form.climb(starts, 25)
+    values, points = form.climb(starts, 20)
+    return values.astype(float), points.astype(float)
 
 
 def _radius(rows: np.ndarray, Z: np.ndarray, budget: float, eta: float, kappa: float) -> float:

@@ -9,9 +9,10 @@ import numpy as np
 
 from sosproof.blocks import is_dask, runner_for
 from sosproof.clock import deadline_after
-from sosproof.estimators.hyper.evidence import MAX_RANK, Found, moment_bound
+from sosproof.estimators.hyper.evidence import MAX_RANK, Found, check_rank, moment_bound
 from sosproof.estimators.hyper.whitening import log2
 from sosproof.kernel import hyper as kernel
+from sosproof.kernel import limits
 from sosproof.kernel.arrays import floats
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.data import Data
@@ -19,6 +20,7 @@ from sosproof.kernel.display import bound
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import fraction, rational
 
+MAX_COLUMNS = 500
 _ROUNDING_BITS = 47  # a column with no more than its last few bits to itself is rounding error
 
 
@@ -79,11 +81,7 @@ def hypercontractivity(
         raise InputError(f"tol must be positive, such as 0.01 for 1%, not {tol!r}")
     order, center, tol = int(order), bool(center), float(rational(tol))
     runner, X = runner_for([X]), X if is_dask(X) else floats(X, "X")
-    if X.ndim != 2 or 0 in X.shape:
-        raise InputError(
-            f"X must be a table with rows and columns, but has shape {X.shape}; "
-            "for a single column use X.reshape(-1, 1)"
-        )
+    _check_size(X, order, center)
     data, form = Data({"x": X}, {"x": "ik"}, runner), kernel.LinearForm(center=center)
     found = moment_bound(data, form, order=order, tol=tol, deadline=deadline)
     direction = tuple(map(fraction, found.direction.entries()))
@@ -97,6 +95,19 @@ def hypercontractivity(
     return Hypercontractivity(
         lower, upper, _unit(direction), certificate, order, center, rank, notes
     )
+
+
+def _check_size(X: Any, order: int, center: bool) -> None:
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(
+            f"X must be a table with rows and columns, but has shape {X.shape}; "
+            "for a single column use X.reshape(-1, 1)"
+        )
+    limits.within(X.shape[1], MAX_COLUMNS, "the count of columns")
+    if X.shape[1] > MAX_RANK[order]:  # the first rows often show the excess, before a full pass
+        head = np.nan_to_num(floats(X[: 2 * MAX_COLUMNS], "X"))
+        size = np.abs(head).max(axis=0)
+        check_rank(np.linalg.matrix_rank(head / np.where(size, size, 1)) - center, order)
 
 
 def _unit(direction: tuple[Fraction, ...]) -> np.ndarray:
@@ -117,8 +128,9 @@ def _on_columns(found: Found, data: Data) -> Iterator[str]:
             noise.append(j)
     if noise:
         yield (
-            f"Columns {noise} (counting from 0) depend on earlier ones up to rounding. Floats are "
-            "exact here, so those rounding errors count as data. Drop the columns to ignore them."
+            f"Columns {noise} (counting from 0) depend on earlier ones up to rounding, unless a "
+            "few huge rows make it seem so. Floats are exact here, so rounding errors count as "
+            "data. Drop the columns to ignore them."
         )
 
 

@@ -13,7 +13,7 @@ from sosproof.estimators.hyper.relaxation import Status, relax, top_eigenvalue
 from sosproof.estimators.hyper.sphere import SphereForm
 from sosproof.estimators.hyper.whitening import to_exact, whiten
 from sosproof.kernel.data import Data
-from sosproof.kernel.display import bound
+from sosproof.kernel.display import decimal
 from sosproof.kernel.errors import InputError, LimitExceeded
 from sosproof.kernel.hyper import Evidence, LinearForm, MomentBound, Rows
 from sosproof.kernel.moments import COLUMN_BITS, forms
@@ -51,9 +51,11 @@ def moment_bound(
     """
     form, k = form or LinearForm(), order // 2
     rows = Rows(data, form)
-    _check_rank(rows.gram.rank(), order, form.center)
+    if (rank := rows.gram.rank()) == 0:
+        cause = "the same" if form.center else "zero"
+        raise InputError(f"every row is {cause}, so no direction has a variance to compare with")
+    check_rank(rank, order)
     whitening = whiten(rows.gram / rows.count)
-    rank = whitening.ncols()
     basis = forms(rank, k)
     peak, far = _survey(rows, whitening, order)
     # The largest scale at which no run of rows overflows.
@@ -66,19 +68,17 @@ def moment_bound(
     relaxed = relax(sphere, starts, 0.9 * tol, deadline)  # a tenth of tol is left for rounding
     stored = tuple(tuple(map(fraction, row)) for row in W.tolist())
     evidence = Evidence(stored, *_factor(relaxed.gram * unit, sphere.scales))
-    kappa = fraction(evidence.constant(rows, k, lambda *_: powers))
-    step = MomentBound(Fraction(bound(kappa, upward=True, digits=7)), evidence, order, form)
+    kappa = fraction(evidence.constant(rows, k))
+    step = MomentBound(Fraction(decimal(kappa, upward=True, digits=7)), evidence, order, form)
     direction = whitening * to_exact(np.rint(relaxed.point[:, None] * 2.0**_DIRECTION_BITS))
     return Found(step, whitening, direction, relaxed.attained, relaxed.floor, relaxed.status)
 
 
-def _check_rank(rank: int, order: int, center: bool) -> None:
-    if rank == 0:
-        cause = "the same" if center else "zero"
-        raise InputError(f"every row is {cause}, so no direction has a variance to compare with")
+def check_rank(rank: int, order: int) -> None:
+    """Refuse rows whose moment matrix would be past the kernel's limit."""
     if rank > MAX_RANK[order]:
         raise LimitExceeded(
-            f"the rows span {rank} dimensions, past the limit of {MAX_RANK[order]} for moments "
+            f"the rows span more dimensions than the limit of {MAX_RANK[order]} for moments "
             f"of order {order}; use fewer columns"
         )
 
@@ -86,7 +86,8 @@ def _check_rank(rank: int, order: int, center: bool) -> None:
 def _survey(rows: Rows, whitening: fmpq_mat, order: int) -> tuple[float, np.ndarray]:
     """The largest sum of powers in one coordinate of one run, and the longest whitened rows."""
     peak, far = 0.0, np.empty((0, whitening.ncols()))
-    for value, longest in rows.map(partial(_survey_block, order), whitening * 2**_SURVEY_BITS):
+    job = rows.after(whitening * 2**_SURVEY_BITS, partial(_survey_block, order))
+    for value, longest in rows.data.map(job):
         peak, far = max(peak, value), _longest(np.vstack([far, longest]))
     return peak, far
 
@@ -95,7 +96,7 @@ def _survey_block(order: int, runs: Iterator[np.ndarray]) -> tuple[float, np.nda
     peaks, longest = [], []
     for q in runs:
         z = q / 2**_SURVEY_BITS
-        peaks.append(math.prod([z * z] * (order // 2)).sum(axis=1).max())
+        peaks.append(((z * z) ** (order // 2)).sum(axis=1).max())
         longest.append(_longest(z.T))
     return max(peaks), _longest(np.vstack(longest))
 

@@ -15,7 +15,7 @@ from sosproof.estimators.hyper.sphere import SphereForm
 from sosproof.progress import track
 
 MAX_STEPS = 1000
-CLIPPED_MASS = 4.0  # of the spectrum in one step, as a multiple of the form's maximum
+CLIPPED_MASS = 8.0  # of the spectrum in one step, as a multiple of the form's maximum
 OVER_RELAXATION = 1.6
 REVIEW_EVERY = 10  # steps between looks at the dual side
 

@@ -17,10 +17,10 @@ class SphereForm:
         basis = forms(dimension, k)
         self.dimension, self.k = dimension, k
         self.monomials = np.array(basis.monomials)
-        self.scales = np.sqrt(basis.counts)
+        self.scales = np.sqrt(basis.counts).astype(coefficients.dtype)
         self._place = basis.place
         self._weights = np.outer(self.scales, self.scales)
-        self._multinomials = basis.multinomials.astype(float)
+        self._multinomials = basis.multinomials.astype(coefficients.dtype)
         self.matrix = self._spread(coefficients)
         # The monomial behind each entry of the tensor u ⊗ ... ⊗ u.
         self._entry = np.empty((dimension,) * k, dtype=int)
@@ -29,8 +29,8 @@ class SphereForm:
 
     @classmethod
     def of_rows(cls, Z: np.ndarray, k: int) -> "SphereForm":
-        """The mean of ⟨u, z⟩^2k over the rows z."""
-        form = cls(Z.shape[1], k, np.zeros(len(forms(Z.shape[1], k).sphere)))
+        """The mean of ⟨u, z⟩^2k over the rows z, in their precision."""
+        form = cls(Z.shape[1], k, np.zeros(len(forms(Z.shape[1], k).sphere), Z.dtype))
         for start in range(0, len(Z), 4096):
             lifted = form.lift(Z[start : start + 4096])
             form.matrix += lifted @ lifted.T / len(Z)
@@ -64,7 +64,7 @@ class SphereForm:
 
         A sum of even powers is convex, so no step lowers the value.
         """
-        U = starts
+        U = starts.astype(self.matrix.dtype)
         for _ in range(steps):
             U = U / np.linalg.norm(U, axis=1, keepdims=True)
             tensors = self._tensors(self.matrix @ self.lift(U))
