@@ -1,9 +1,12 @@
 """Substitution and factoring, which flint's dense exponent vectors do much faster than `Poly`."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from sosproof.kernel import limits
 from sosproof.kernel.poly import Poly
 
 
@@ -52,15 +55,24 @@ class Substitution:
     def __call__(self, poly: Poly) -> Poly:
         if self.images.keys().isdisjoint(poly.atoms):
             return poly
-        if self._monomial:
-            return self._termwise(poly)
-        if poly not in self._done:
-            old = sorted(poly.atoms)
-            images = [self.images.get(atom, Poly({(atom,): 1})) for atom in old]
-            new = sorted(set().union(*(image.atoms for image in images)))
-            composed = to_flint(poly, old).compose(*(to_flint(image, new) for image in images))
-            self._done[poly] = from_flint(composed, new)
-        return self._done[poly]
+        if (image := self._done.get(poly)) is None:
+            image = self._done[poly] = (self._termwise if self._monomial else self._composed)(poly)
+        return image
+
+    def _composed(self, poly: Poly) -> Poly:
+        old = sorted(poly.atoms)
+        images = [self.images.get(atom, Poly({(atom,): 1})) for atom in old]
+        new = sorted(set().union(*(image.atoms for image in images)))
+        # flint cannot be interrupted, so the size of the result is charged beforehand.
+        counts = {atom: len(image.terms) for atom, image in zip(old, images, strict=True)}
+        sizes = (
+            math.prod(math.comb(counts[a] + n - 1, n) for a, n in Counter(m).items())
+            for m in poly.terms
+        )
+        degree = poly.size()[0] * max(image.size()[0] for image in images)
+        limits.spend(min(sum(sizes), math.comb(len(new) + degree, degree)) * (3 + degree // 4))
+        composed = to_flint(poly, old).compose(*(to_flint(image, new) for image in images))
+        return from_flint(composed, new)
 
     def _termwise(self, poly: Poly) -> Poly:
         total: dict[tuple[str, ...], fmpq] = {}

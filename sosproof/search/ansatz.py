@@ -104,6 +104,7 @@ def ansatz(
             cofactors = monomials.bases(k.poly, degree, bound.room([k]), 1, standard=False)
             distinct = dict.fromkeys(m for basis in cofactors for m in basis)
             multiples += [(k, m) for m in distinct if not parities.of(times(m, lead))]
+    multiples = [(k, m) for k, m in multiples if rules.normal_form(k.poly * Poly({m: 1}))]
     return Identity(
         target,
         tuple(parts),
@@ -170,7 +171,7 @@ def _is_interval(factors: Sequence[Known]) -> bool:
 
 
 class _Monomials:
-    """The monomials that may multiply a polynomial, within each group of variables that holds it."""
+    """The monomials that may multiply a polynomial, in each group of variables that holds it."""
 
     def __init__(self, groups: list[list[str]], rules: Rules, bound: Bound, forms: bool) -> None:
         self._groups = [(set(group), group) for group in groups]
@@ -179,7 +180,7 @@ class _Monomials:
     def bases(
         self, poly: Poly, degree: int, room: float, power: int, standard: bool = True
     ) -> Iterator[list[Monomial]]:
-        """The m for which poly·m^power has the degree, and m^power is within the kernel's `room`."""
+        """The m for which poly·m^power has the degree, and m^power fits the kernel's `room`."""
         top, spare = divmod(degree - total_degree(poly), power)
         if top < 0 or (self._forms and spare):
             return
@@ -188,6 +189,7 @@ class _Monomials:
             if atoms <= members:
                 count = math.comb(len(group) + top - (self._forms and bool(group)), top)
                 limits.within(count, MOST_MONOMIALS, "the count of monomials")
+                limits.spend(count * (3 if self._rules.leads else 1))
                 sizes = [top] if self._forms else range(top + 1)
                 basis = [m for size in sizes for m in combinations_with_replacement(group, size)]
                 if room < math.inf:

@@ -48,7 +48,9 @@ def solve_exactly(
 
 def forecast(sdp: SDP, solver: str | None = None, tolerance: float = _FINE) -> float:
     """The seconds that a solve is expected to take."""
-    return 1e-3 + 15 * iteration_seconds(sdp, solver or default_solvers(sdp, tolerance)[0])
+    return 3e-3 + (12 if tolerance == _ROUGH else 25) * iteration_seconds(
+        sdp, solver or default_solvers(sdp, tolerance)[0]
+    )
 
 
 class FacialSearch:
@@ -64,12 +66,11 @@ class FacialSearch:
         if relaxation.impossible:
             self._note("infeasible")
             return None
-        units = _units(relaxation)
-        sdp, size = _scaled(relaxation.sdp, units)
+        sdp, factors = balanced(relaxation)
         rough = self.solver is None and sdp.cone.size <= _TINY
         for tolerance in [_ROUGH, _FINE] if rough else [_FINE if self.solver is None else 1e-10]:
-            yield forecast(sdp, self.solver, tolerance)
             name = "CLARABEL" if tolerance == _ROUGH else self.solver
+            yield forecast(sdp, name, tolerance)
             answer = solve(sdp, name, self.deadline - time.monotonic(), tolerance)
             self.outcome.answer = self.outcome.answer or answer
             if answer.status == "infeasible" or (answer.x is None and tolerance != _ROUGH):
@@ -77,7 +78,7 @@ class FacialSearch:
                 self._note(answer.status if stopped else "failed")  # type: ignore[arg-type]
                 return None
             if answer.x is not None:
-                exact = round_point(relaxation, answer.x * units * size, deadline=self.deadline)
+                exact = round_point(relaxation, answer.x * factors, deadline=self.deadline)
                 if exact is not None:
                     self.outcome.status, self.outcome.exact = "solved", exact
                     return exact
@@ -122,23 +123,14 @@ class FacialSearch:
             self.outcome.status = status
 
 
-def _units(relaxation: Relaxation) -> np.ndarray:
-    """A scale for each entry of x, under which each summand has coefficients of about 1."""
-    units = np.ones(relaxation.sdp.cone.size)
-    for block, (table, face) in enumerate(
-        zip(relaxation.equations.tables, relaxation.faces, strict=True)
-    ):
-        if len(face):
-            weight = max((abs(float(c)) for c in table.block.weight.terms.values()), default=1.0)
-            units[relaxation.span(block)] = 1 / (weight or 1.0)
-    return units
-
-
-def _scaled(sdp: SDP, units: np.ndarray) -> tuple[SDP, float]:
-    """The feasibility problem in x / (units·size), and that size."""
-    size = float(np.abs(sdp.b).max(initial=0)) or 1.0
-    rows = sdp.A
-    matrix = sparse.csr_array(
-        (rows.data * units[rows.indices], rows.indices, rows.indptr), rows.shape
-    )
-    return SDP(sdp.cone, matrix, sdp.b / size, np.zeros(len(units))), size
+def balanced(relaxation: Relaxation) -> tuple[SDP, np.ndarray]:
+    """The feasibility problem with coefficients near 1, and the factors that take its x back."""
+    sdp, tables = relaxation.sdp, relaxation.equations.tables
+    units = np.ones(sdp.cone.size)
+    for block, table in enumerate(tables):
+        weight = max((abs(float(c)) for c in table.block.weight.terms.values()), default=0.0)
+        units[relaxation.span(block)] = 1 / (weight or 1.0)
+    size, rows = float(np.abs(sdp.b).max(initial=0)) or 1.0, sdp.A
+    entries = rows.data * units[rows.indices], rows.indices, rows.indptr
+    matrix = sparse.csr_array(entries, rows.shape)
+    return SDP(sdp.cone, matrix, sdp.b / size, np.zeros(len(units))), units * size

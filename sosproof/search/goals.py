@@ -1,4 +1,4 @@
-"""Settling a parsed statement: a proof of each of its goals races the search for a counterexample."""
+"""Settling a parsed statement: the proofs of its goals race the search for a counterexample."""
 
 import math
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ from sosproof.solvers.solve import solver_name
 Point = dict[str, Fraction]
 
 _REFUTER_HANDICAP = 3.0
-_BRIEFLY = 0.4  # forecast seconds for a counterexample, where none is expected
+_BRIEFLY = 0.15  # forecast seconds for a counterexample, where none is expected
 
 
 @dataclass(frozen=True)

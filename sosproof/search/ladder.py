@@ -16,7 +16,7 @@ from sosproof.search.facial import FacialSearch, forecast
 from sosproof.search.identity import Identity
 from sosproof.search.manifest import is_manifest
 from sosproof.search.problem import Problem, total_degree
-from sosproof.search.race import Search, after, race
+from sosproof.search.race import Search, after, race, work_until
 from sosproof.search.relaxation import Relaxation
 from sosproof.search.symmetry import Symmetry
 
@@ -74,8 +74,11 @@ class Ladder:
     def _rungs(
         self, degrees: Iterable[int], products: int, sparsity: Sparsity | None = None
     ) -> Search[Step]:
+        count = len(self.problem.variables)
         for degree in degrees:
-            yield 3e-4 + 2e-5 * self.inequalities ** min(products, degree, 2)
+            weights = sum(math.comb(self.inequalities, k) for k in range(min(products, degree) + 1))
+            monomials = 50 * count if sparsity else math.comb(count + degree // 2, count)
+            yield 5e-4 + min(1e-4 * weights + 1e-6 * monomials * math.sqrt(weights), 1.0)
             try:
                 if proof := (yield from self._rung(degree, products, sparsity)):
                     return proof
@@ -87,15 +90,18 @@ class Ladder:
     def _rung(self, degree: int, products: int, sparsity: Sparsity | None) -> Search[Step]:
         identity = self._identity(degree, products, sparsity, None)
         shape = (*((b.factors, b.basis) for b in identity.blocks), len(identity.multiples))
-        if (shape := (shape, len(identity.equalities))) in self._seen:
+        if not self._is_new((shape, len(identity.equalities))):
             return None
-        self._seen.add(shape)
         if _entries(identity) >= _SYMMETRY_FROM and not sparsity and self._symmetry:
             identity = self._identity(degree, products, None, self._symmetry)
         limits.within(_entries(identity), _MOST_ENTRIES, "the count of Gram matrix entries")
-        yield 1e-3 + 1e-5 * _entries(identity) + 2e-8 * _entries(identity) ** 1.7
-        with limits.budget(_WORK):
+        yield 1e-3 + 2e-4 * len(identity.blocks) + 1e-5 * _entries(identity)
+        with limits.budget(min(_WORK, work_until(self.context.deadline))):
             relaxation = Relaxation([identity])
+        faces = zip(identity.blocks, relaxation.faces, strict=True)
+        shape = tuple((b.factors, *(b.basis[n] for n in face)) for b, face in faces if len(face))
+        if not self._is_new((shape, len(identity.multiples), len(identity.equalities), "pruned")):
+            return None
         if relaxation.impossible:
             self._note(products, sparsity, degree, "infeasible")
             return None
@@ -114,11 +120,16 @@ class Ladder:
             self._hint(relaxation.moments(answer))
         return None
 
+    def _is_new(self, shape: Hashable) -> bool:
+        new = shape not in self._seen
+        self._seen.add(shape)
+        return new
+
     def _identity(
         self, degree: int, products: int, sparsity: Sparsity | None, symmetry: Symmetry | None
     ) -> Identity:
         goal = self.problem.goal
-        with limits.budget(_WORK):
+        with limits.budget(min(_WORK, work_until(self.context.deadline))):
             identity = ansatz(
                 goal.poly,
                 self.problem.equalities if goal.op == "==" else self.known,

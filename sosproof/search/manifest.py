@@ -1,4 +1,4 @@
-"""Proofs that need no solver: a goal whose terms all have the right sign, or a multiple of a premise."""
+"""Proofs that need no solver, because every term has the right sign."""
 
 from collections import Counter
 from collections.abc import Mapping

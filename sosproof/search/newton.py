@@ -6,10 +6,11 @@ summand of a certificate can cancel another, so none grows faster than the targe
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import product, zip_longest
 
 import numpy as np
 
+from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
 
 
@@ -39,11 +40,12 @@ class Newton:
 
     def _growth(self, monomials: Sequence[Monomial]) -> np.ndarray:
         """w·α for each exponent α and direction w."""
-        exponents = np.zeros((len(monomials), len(self._index)))
-        for row, monomial in zip(exponents, monomials, strict=True):
-            for atom in monomial:
-                row[self._index[atom]] += 1
-        return exponents @ self._directions
+        limits.spend(len(monomials) * (1 + self._directions.shape[1] // 100))
+        growth = np.zeros((len(monomials), self._directions.shape[1]), dtype=np.int16)
+        # The last row of the directions is zero, and pads the shorter monomials.
+        for atoms in zip_longest(*monomials):
+            growth += self._directions[[self._index.get(atom, -1) for atom in atoms]]
+        return growth
 
 
 @lru_cache(maxsize=16)
@@ -51,6 +53,8 @@ def _directions(count: int) -> np.ndarray:
     """Small integer vectors, as columns. The zero-diagonal pruning finds the facets they miss."""
     if count <= 5:
         steps = range(-2, 3) if count <= 3 else range(-1, 2)
-        return np.array(list(product(steps, repeat=count)), dtype=float).T
-    axes = np.hstack([np.eye(count), 1 - np.eye(count), np.ones((count, 1))])
-    return np.hstack([axes, -axes])
+        columns = np.array(list(product(steps, repeat=count))).T
+    else:
+        axes = np.hstack([np.eye(count), np.ones((count, 1))])
+        columns = np.hstack([axes, -axes])
+    return np.vstack([columns, np.zeros(columns.shape[1])]).astype(np.int16)

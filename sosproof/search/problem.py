@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Assume, Combine, Term
 from sosproof.kernel.statement import Hypothesis, Relation
+from sosproof.search.race import Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,9 @@ class Reduced:
 
     problem: Problem
     lift: Callable[[Step], Step] = lambda proof: proof
+
+
+Prover: TypeAlias = Callable[[Problem], Search[Step]]
 
 
 def variables_of(polys: Iterable[Poly]) -> list[str]:

@@ -1,4 +1,4 @@
-"""`prove`: from a claim in text or sympy to a checked proof, a checked counterexample, or neither."""
+"""`prove`: from a claim to a checked proof, a checked counterexample, or neither."""
 
 import math
 from collections.abc import Iterable, Mapping

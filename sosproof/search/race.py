@@ -9,6 +9,12 @@ import time
 from collections.abc import Generator, Iterable
 from typing import TypeAlias, TypeVar
 
+from sosproof.clock import seconds_left
+from sosproof.kernel import limits
+from sosproof.kernel.errors import LimitExceeded
+
+_WORK_A_SECOND = 1_500_000
+
 T = TypeVar("T")
 Search: TypeAlias = Generator[float, None, T | None]
 
@@ -25,6 +31,8 @@ def race(entrants: Iterable[tuple[float, Search[T]]]) -> Search[T]:
         except StopIteration as end:
             if end.value is not None:
                 return end.value
+        except (LimitExceeded, OverflowError):
+            continue  # too large for this entrant, though perhaps not for another
         else:
             heapq.heappush(queue, (spent + handicap * cost, n, cost, handicap, search))
     return None
@@ -50,7 +58,13 @@ def run(search: Search[T], deadline: float) -> T | None:
     """The result, or None at the deadline, which is a reading of `time.monotonic`."""
     try:
         while time.monotonic() < deadline:
-            next(search)
+            with limits.budget(work_until(deadline)):
+                next(search)
     except StopIteration as end:
         return end.value
     return None
+
+
+def work_until(deadline: float) -> int:
+    """The exact arithmetic that one piece of work may do, so that it ends near the deadline."""
+    return int(_WORK_A_SECOND * min(seconds_left(deadline) + 0.2, 60))

@@ -193,7 +193,7 @@ def _spread(face: Face, monomials: int) -> tuple[np.ndarray, np.ndarray, np.ndar
         i, j = triangle(len(face))
         return _packed(face[i], face[j], monomials), np.arange(len(i)), np.where(i == j, 1.0, 2.0)
     rows, columns = np.nonzero(face)
-    p, q = np.triu_indices(len(rows))
+    p, q = triangle(len(rows)) if len(rows) < 64 else np.triu_indices(len(rows))
     values = face[rows, columns].astype(float)
     return (
         _packed(columns[p], columns[q], monomials),

@@ -86,7 +86,7 @@ def round_point(
             *held,
             *(fmpq(*value.as_integer_ratio()) for value in rounded[len(held) :].tolist()),
         ]
-        if pivots.correct(exact, relaxation) and (found := _accepted(relaxation, exact)):
+        if pivots.correct(exact, relaxation) and (found := accepted(relaxation, exact)):
             return found
         failures += 1
     return None
@@ -124,7 +124,7 @@ def _scales(cone: Cone, x: np.ndarray) -> np.ndarray:
     return np.exp2(np.floor(np.log2(size) + 0.01))
 
 
-def _accepted(relaxation: Relaxation, x: list[fmpq]) -> Exact | None:
+def accepted(relaxation: Relaxation, x: list[fmpq]) -> Exact | None:
     """The solution x, if it is in the cone and has a strict term where one is needed."""
     squares: list[Square | None] = []
     for block in range(len(relaxation.faces)):

@@ -13,17 +13,27 @@ from sosproof.search.context import Context
 from sosproof.search.frames import Frame, balanced_frame, box_frame, cone_frame
 from sosproof.search.ladder import Ladder
 from sosproof.search.manifest import manifest_proof, manifest_terms
-from sosproof.search.problem import Known, Problem, Reduced, is_form
+from sosproof.search.problem import Known, Problem, Prover, Reduced, is_form
 from sosproof.search.race import Search, after, race
 from sosproof.search.reductions.elimination import complete_equalities, eliminate_variable
 from sosproof.search.reductions.factors import drop_factors
 from sosproof.search.reductions.forced import drop_repeats, find_equalities
 from sosproof.search.reductions.homogeneity import homogenise, homogenise_simplex
-from sosproof.search.steps import ABSURD, antisymmetry, by_contradiction, either, ex_falso, negation
+from sosproof.search.reductions.monomials import as_ratios, deflate
+from sosproof.search.steps import (
+    ABSURD,
+    antisymmetry,
+    by_contradiction,
+    either,
+    ex_falso,
+    negation,
+    size,
+)
 
 DEPTH = 12
 """How many case splits may be nested."""
 
+_LIFTING = 3e-5  # seconds for each term of a proof, to lift it and later to check it
 _HIGHEST_POWER = 6  # of a multiplier
 
 
@@ -48,6 +58,7 @@ def search(
                 return None
             context.proofs[key] = proof
             break
+    yield _LIFTING * size(proof) if lifts else 0
     for lift in reversed(lifts):
         proof = lift(proof)
     return proof
@@ -68,7 +79,7 @@ _EQUIVALENCES: tuple[Callable[[Problem], Reduced | None], ...] = (
 )
 
 
-def lifted(reduced: Reduced, prover: splits.Prover) -> Search[Step]:
+def lifted(reduced: Reduced, prover: Prover) -> Search[Step]:
     """A proof of the reduced problem, lifted."""
     proof = yield from prover(reduced.problem)
     return proof and reduced.lift(proof)
@@ -95,11 +106,19 @@ def _is_false(goal: Relation) -> bool:
     return value is not None and goal != ABSURD and manifest_proof(Problem(goal)) is None
 
 
-def _nonzero(problem: Problem, prover: splits.Prover) -> Search[Step]:
+def _nonzero(problem: Problem, prover: Prover) -> Search[Step]:
     """p ≠ 0, from p > 0 or from −p > 0."""
     signs = (problem.asking(problem.goal.poly * sign, ">") for sign in (1, -1))
     proof = yield from race((1.0, prover(signed)) for signed in signs)
     return proof and Combine(problem.goal, (Term((proof,)),))
+
+
+def both_ways(problem: Problem, prover: Prover) -> Search[Step]:
+    """p = 0, from p ≥ 0 and −p ≥ 0."""
+    poly = problem.goal.poly
+    above = yield from prover(problem.asking(poly, ">="))
+    below = above and (yield from prover(problem.asking(-poly, ">=")))
+    return above and below and antisymmetry(poly, above, below).step
 
 
 class _Methods:
@@ -123,12 +142,14 @@ class _Methods:
             yield 0.7, lifted(reduced, self._search)
         yield 1, self._flat()
         if op == "==":
-            yield 1, self._both_ways()
+            yield 1, both_ways(problem, self._search)
         elif problem.goal != ABSURD:
             yield 4 if problem.equalities else 1.5, after(0.005, self._multiplied())
         if problem.goal != ABSURD and (self.depth == DEPTH or op != ">="):
             yield 6 if op == ">=" else 2, after(0.003, self._contradiction(0))
         if self.depth:
+            yield 0.7, after(0.01, self._changed(as_ratios))
+            yield 2, after(0.02, self._changed(deflate))
             yield 1, after(0.01, splits.by_factors(problem, self._deeper))
             for handicap, split in (
                 (1.5, splits.orderings),
@@ -147,15 +168,13 @@ class _Methods:
         reduced = _framed(balanced_frame(self.problem), self.problem) or Reduced(self.problem)
         return (yield from lifted(reduced, lambda p: Ladder(p, self.context, self.method).climb()))
 
+    def _changed(self, reduction: Callable[[Problem], Reduced | None]) -> Search[Step]:
+        reduced = reduction(self.problem)
+        return reduced and (yield from lifted(reduced, self._search))
+
     def _split(self, split: Callable[[Problem], splits.Branch | None]) -> Search[Step]:
         tree = split(self.problem)
         return tree and (yield from splits.by_cases(self.problem, tree, self._deeper))
-
-    def _both_ways(self) -> Search[Step]:
-        poly = self.problem.goal.poly
-        above = yield from self._search(self.problem.asking(poly, ">="))
-        below = above and (yield from self._search(self.problem.asking(-poly, ">=")))
-        return above and below and antisymmetry(poly, above, below).step
 
     def _contradiction(self, depth: int) -> Search[Step]:
         """The Positivstellensatz: the goal's negation joins the premises, and their products."""

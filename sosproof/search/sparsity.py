@@ -1,11 +1,13 @@
 """Correlative and term sparsity: small blocks from the cliques of a chordal graph."""
 
+import heapq
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import TypeVar
 
 from sosproof.algebra.rewriting import Rules, times
+from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial
 from sosproof.search.identity import Block
 
@@ -21,13 +23,23 @@ def cliques(nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]]) -> list[l
     graph.add_nodes_from(range(len(nodes)))
     graph.add_edges_from((number[a], number[b]) for a, b in edges if a != b)
     found: list[set[int]] = []
-    while graph:
-        node = min(graph.degree, key=lambda pair: pair[1])[0]
-        clique = {node, *graph[node]}
-        graph.add_edges_from(combinations(sorted(graph[node]), 2))
+    holding: dict[int, list[set[int]]] = {node: [] for node in graph}
+    queue = sorted((degree, node) for node, degree in graph.degree)
+    while queue:
+        degree, node = heapq.heappop(queue)
+        if node not in graph or len(graph[node]) != degree:
+            continue
+        neighbours = sorted(graph[node])
+        clique = {node, *neighbours}
         graph.remove_node(node)
-        if not any(clique <= earlier for earlier in found):
+        if not any(clique <= earlier for earlier in holding[node]):
+            limits.spend(2 * degree**2)
+            graph.add_edges_from(combinations(neighbours, 2))
             found.append(clique)
+            for other in neighbours:
+                holding[other].append(clique)
+        for other in neighbours:
+            heapq.heappush(queue, (len(graph[other]), other))
     return [[nodes[n] for n in sorted(clique)] for clique in found]
 
 
@@ -41,14 +53,18 @@ def term_blocks(blocks: Sequence[Block], support: Iterable[Monomial], rules: Rul
     """Keep two monomials together only if their product meets the target or a diagonal term."""
     met = {n for m in support for n in rules.form(m)}
     for block in blocks:
+        limits.spend(len(block.basis) ** 2 * len(block.weight.terms))
         squares = (times(m + m, t) for m in block.basis for t in block.weight.terms)
         met.update(n for square in squares for n in rules.form(square))
     split = []
+    known: dict[object, list[list[int]]] = {}  # chains of variables repeat a few small graphs
     for block in blocks:
-        edges = [
-            (a, b)
-            for a, b in combinations(block.basis, 2)
+        edges = tuple(
+            (i, j)
+            for (i, a), (j, b) in combinations(enumerate(block.basis), 2)
             if any(not met.isdisjoint(rules.form(times(a + b, t))) for t in block.weight.terms)
-        ]
-        split += [replace(block, basis=tuple(part)) for part in cliques(block.basis, edges)]
+        )
+        if (key := (len(block.basis), edges)) not in known:
+            known[key] = cliques(range(len(block.basis)), edges)
+        split += [replace(block, basis=tuple(block.basis[n] for n in part)) for part in known[key]]
     return split

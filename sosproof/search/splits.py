@@ -1,9 +1,8 @@
-"""Case splits. Each function gives a tree of relations to branch on, or None if it does not apply."""
+"""Case splits: trees of signs to branch on, and the factors of an equality."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from sosproof.algebra.mpoly import factors
 from sosproof.kernel.poly import Poly
@@ -11,8 +10,9 @@ from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Cancel, Case, Split
 from sosproof.kernel.statement import Relation
 from sosproof.search.frames import intervals
-from sosproof.search.problem import Known, Problem, total_degree
+from sosproof.search.problem import Known, Problem, Prover, total_degree
 from sosproof.search.race import Search
+from sosproof.search.reductions.monomials import even_variables
 from sosproof.search.steps import either, negation
 from sosproof.search.symmetry import Symmetry
 
@@ -26,9 +26,6 @@ class Branch:
     poly: Poly
     above: "Branch | None" = None
     below: "Branch | None" = None
-
-
-Prover: TypeAlias = Callable[[Problem], Search[Step]]
 
 
 def by_cases(problem: Problem, tree: Branch | None, prover: Prover) -> Search[Step]:
@@ -54,7 +51,7 @@ def orderings(problem: Problem) -> Branch | None:
         orbits = ({g.get(atom, atom) for g, _ in symmetry.elements} for atom in variables)
         variables = sorted(largest) if len(largest := max(orbits, key=len)) > 2 else variables
     count = len(problem.variables)
-    dense = math.comb(count - 1 + total_degree(problem.goal.poly), max(count - 1, 0))
+    dense = math.comb(max(count - 1, 0) + total_degree(problem.goal.poly), max(count - 1, 0))
     if not 2 <= len(variables) <= 5 or math.factorial(len(variables)) * dense > _MOST_TERMS:
         return None
     return _insertions([], [Poly({(atom,): 1}) for atom in variables], 0)
@@ -71,8 +68,8 @@ def _insertions(chain: list[Poly], rest: Sequence[Poly], place: int) -> Branch |
 
 
 def orthants(problem: Problem) -> Branch | None:
-    """Every sign of the variables that have neither a sign nor an interval."""
-    placed = problem.signs.keys() | intervals(problem.known).keys()
+    """Every sign of the variables that have an odd power, and no sign or interval."""
+    placed = {*problem.signs, *intervals(problem.known), *even_variables(problem)}
     free = [atom for atom in problem.variables if atom not in placed]
     tree = None
     for atom in free if len(free) <= 4 else ():
@@ -102,19 +99,17 @@ def by_factors(problem: Problem, prover: Prover) -> Search[Step]:
             if len(parts) > 1:
                 rest = Poly.product(part**power for part, power in parts[1:]) * unit
                 first = parts[0][0] ** parts[0][1]
-                return (yield from on_factors(problem, equality, first, rest, prover, prover))
+                return (yield from on_factors(problem, equality, first, rest, prover))
     return None
 
 
-def on_factors(
-    problem: Problem, equality: Known, f: Poly, g: Poly, if_f: Prover, if_g: Prover
-) -> Search[Step]:
-    """The cases of f·g = 0. Each prover finds its equality last among the premises."""
+def on_factors(problem: Problem, equality: Known, f: Poly, g: Poly, prover: Prover) -> Search[Step]:
+    """The cases of f·g = 0. The prover finds each case's equality last among the premises."""
     zero = Known.assumed(Relation(f, "=="))
     other = Known(
         Relation(g, "=="), Cancel(g, Known.assumed(negation(zero.relation)).step, equality.step)
     )
     rest = problem.without(equality)
-    first = yield from if_f(rest.knowing(zero))
-    second = first and (yield from if_g(rest.knowing(other)))
+    first = yield from prover(rest.knowing(zero))
+    second = first and (yield from prover(rest.knowing(other)))
     return first and second and either(zero.relation, first, second)

@@ -8,7 +8,7 @@ from sosproof.kernel.poly import ONE, ZERO, Poly
 from sosproof.kernel.proof import Step, in_order
 from sosproof.kernel.psd import Square
 from sosproof.kernel.rules import Assume, Cancel, Case, Combine, Split, Term
-from sosproof.kernel.statement import Relation
+from sosproof.kernel.statement import SIGNS, Relation
 from sosproof.search.problem import Known
 
 ABSURD = Relation(ZERO, ">")
@@ -37,7 +37,11 @@ def ex_falso(absurd: Step, goal: Relation) -> Step:
 
 def either(relation: Relation, if_true: Step, if_false: Step) -> Step:
     """One conclusion, from its proofs with the relation and with its negation assumed."""
-    return Split((Case(relation, if_true), Case(negation(relation), if_false)))
+    cases = [Case(relation, if_true), Case(negation(relation), if_false)]
+    if not relation.poly:  # 0 and −0 are one polynomial, so only the true case is kept
+        true = cases[0 not in SIGNS[relation.op]]
+        return mapped(true.proof, lambda poly: poly, {true.relation: Combine(true.relation)})
+    return Split(tuple(cases))
 
 
 def by_contradiction(goal: Relation, absurd: Step) -> Step:
@@ -49,6 +53,20 @@ def antisymmetry(poly: Poly, above: Step, below: Step) -> Known:
     """p = 0 from p ≥ 0 and −p ≥ 0: if p ≠ 0, then 0 = p² + p·(−p) > 0."""
     goal = Relation(poly, "==")
     terms = Known.assumed(negation(goal)).times(), Term((above, below))
+    return Known(goal, by_contradiction(goal, Combine(ABSURD, terms)))
+
+
+def invertible(poly: Poly, inverse: Poly, equality: Known) -> Known:
+    """p ≠ 0 from p·q − 1 = 0: otherwise 0 = 1 + (p·q − 1) − p·q > 0."""
+    goal = Relation(poly, "!=")
+    terms = Term(), equality.times(), Known.assumed(negation(goal)).times(-inverse)
+    return Known(goal, by_contradiction(goal, Combine(ABSURD, terms)))
+
+
+def strictly(weak: Known, nonzero: Known) -> Known:
+    """p > 0 from p ≥ 0 and ±p ≠ 0: otherwise 0 = p² + p·(−p) > 0."""
+    goal = Relation(weak.poly, ">")
+    terms = nonzero.times(), Term((weak.step, Known.assumed(negation(goal)).step))
     return Known(goal, by_contradiction(goal, Combine(ABSURD, terms)))
 
 
@@ -70,6 +88,16 @@ def congruent(known: Known, poly: Poly, equality: Known, cofactor: Poly) -> Know
     goal, zero = Relation(poly, "!="), Known.assumed(Relation(poly, "=="))
     terms = known.times(), zero.times(-known.poly), equality.times(cofactor * known.poly)
     return Known(goal, by_contradiction(goal, Combine(ABSURD, terms)))
+
+
+def size(proof: Step) -> int:
+    """The count of terms in all the identities and bases of a proof."""
+    total = 0
+    for step in in_order([proof]):
+        if isinstance(step, Combine):
+            bases = (term.square.basis for term in step.terms if term.square)
+            total += len(step.goal.poly.terms) + sum(len(z.terms) for b in bases for z in b)
+    return total
 
 
 def mapped(proof: Step, image: Callable[[Poly], Poly], lemmas: Mapping[Relation, Step]) -> Step:

@@ -1,4 +1,4 @@
-"""Permutation symmetry: one block and one equation for each orbit, then an average over the group."""
+"""Permutation symmetry: one block and one equation an orbit, then an average over the group."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from itertools import permutations, product
 from math import factorial, prod
 from typing import TypeAlias
 
+import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.kernel.poly import Monomial, Poly
@@ -94,23 +95,28 @@ class Symmetry:
 def _summed(square: Square, group: Sequence[Permutation], divisor: int) -> Square:
     """The sum of a square's images over `divisor`, in an echelon basis of the span of theirs."""
     monomials = sorted({moved(m, g) for z in square.basis for m in z.terms for g in group})
+    change = fmpq_mat([[z.terms.get(m, 0) for m in monomials] for z in square.basis])
+    total = np.array((change.transpose() * square.gram * change).tolist(), dtype=object)
     place = {m: n for n, m in enumerate(monomials)}
-    changes = []
-    for permutation in group:
-        change = fmpq_mat(len(square.basis), len(monomials))
-        for row, z in enumerate(square.basis):
-            for m, c in z.terms.items():
-                change[row, place[moved(m, permutation)]] = c
-        changes.append(change)
-    grams = [change.transpose() * square.gram * change for change in changes]
-    total = sum(grams[1:], grams[0])
+    for transversal in reversed(_stabiliser_chain(group)):
+        sources = (np.argsort([place[moved(m, g)] for m in monomials]) for g in transversal)
+        total = sum(total[np.ix_(source, source)] for source in sources)
     # With R the echelon form of T and P its pivots, T = Rᵀ·T[P, P]·R.
-    echelon, rank = total.rref()
+    echelon, rank = fmpq_mat(total.tolist()).rref()
     rows = echelon.tolist()[:rank]
     pivots = [next(n for n, c in enumerate(row) if c) for row in rows]
     gram = fmpq_mat([[total[i, j] / divisor for j in pivots] for i in pivots])
     basis = [Poly(dict(zip(monomials, row, strict=True))) for row in rows]
     return square_of(basis, gram) or Square(tuple(basis), gram)
+
+
+def _stabiliser_chain(group: Sequence[Permutation]) -> list[list[Permutation]]:
+    """Short lists T₁, T₂, ... such that each element is t₁∘t₂∘... in exactly one way."""
+    chain = []
+    for atom in group[0]:
+        chain.append(list({g[atom]: g for g in group}.values()))
+        group = [g for g in group if g[atom] == atom]
+    return chain
 
 
 def _candidates(target: Poly, known: Sequence[Known]) -> list[Permutation]:
