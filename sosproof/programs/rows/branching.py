@@ -20,7 +20,7 @@ def choose_split(outcome: Outcome) -> tuple[int, int] | None:
         moments = relaxation.case_moments(outcome.moments)
     masses = moments[..., 0]
     if outcome.proof is None:
-        costs, moments = _far_away(outcome, costs, moments)
+        masses, (costs, moments) = np.ones(masses.shape), _far_away(outcome, costs, moments)
     moments = moments[..., : costs.shape[2]]
     scores = np.full((len(allowed), len(cases).bit_length() - 1), -np.inf)
     for bit in range(scores.shape[1]):

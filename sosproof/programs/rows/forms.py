@@ -167,6 +167,7 @@ class Model:
     objective: Form
     constraints: tuple[Constraint, ...]
     floor: Form | None = None  # at most the objective, and constant in w
+    branch: np.ndarray | None = None  # the mask of the cases that a branch has left
 
     @property
     def forms(self) -> list[Form]:
@@ -179,6 +180,8 @@ class Model:
     def allowed(self) -> np.ndarray:
         """The mask of the cases that each row can take."""
         mask = np.ones(self.objective.rows.shape[:2], dtype=bool)
+        if self.branch is not None:
+            mask &= self.branch
         for constraint in self.constraints:
             mask &= ~constraint.excluded
         return mask
@@ -191,6 +194,7 @@ class Model:
                 for c in self.constraints
             ),
             self.floor and self.floor.substitute(affine),
+            self.branch,
         )
 
 

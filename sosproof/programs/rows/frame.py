@@ -49,13 +49,11 @@ def objective_unit(objective: Form, point: Point) -> fmpq:
     return max(-point.value, len(spreads) * spreads[len(spreads) // 2]) or fmpq(1)
 
 
-def frame_at(
-    model: Model, allowed: np.ndarray, polynomial: np.ndarray, w: np.ndarray, unit: fmpq
-) -> Frame:
+def frame_at(model: Model, polynomial: np.ndarray, w: np.ndarray, unit: fmpq) -> Frame:
     """The frame at w that whitens `polynomial`, a version of the objective with cases chosen."""
     curvature = expansion(polynomial, model.objective.degree, w)[1] / (2 * unit)
     if matrix(curvature).rank() < len(w):
-        projection, used = _active_directions(model, allowed)
+        projection, used = _active_directions(model)
     else:
         projection, used = _identity(len(w)), list(range(len(w)))
     curvature, centre = curvature[np.ix_(used, used)], projection @ w
@@ -73,7 +71,7 @@ def frame_at(
 def frame_around(model: Model, point: Point) -> tuple[Frame, fmpq]:
     """The frame at a point, and the objective's unit there."""
     unit, chosen = objective_unit(model.objective, point), model.objective.at(point.cases)
-    return frame_at(model, model.allowed(), chosen, point.shared, unit), unit
+    return frame_at(model, chosen, point.shared, unit), unit
 
 
 def _identity(side: int) -> np.ndarray:
@@ -84,9 +82,9 @@ def _rounded(value: fmpq, bits: int) -> fmpq:
     return (value * fmpq(2) ** bits).round() / fmpq(2) ** bits
 
 
-def _active_directions(model: Model, allowed: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def _active_directions(model: Model) -> tuple[np.ndarray, list[int]]:
     """P and J such that every polynomial keeps its value when w[J] = P·w and the rest is 0."""
-    count = model.variables
+    count, allowed = model.variables, model.allowed()
     gram = fmpq_mat(count, count)
     for form in model.forms:
         slopes = derivatives(np.vstack([form.shared, form.rows[allowed]]), count, form.degree)

@@ -40,12 +40,12 @@ _MARGIN = 1e-10  # an inequality is met with this to spare, so that it holds exa
 def find_point(model: Model, start: np.ndarray | None, deadline: float) -> Point | None:
     """The best point found from `start`, or else from many random starts."""
     if start is not None:
-        return _from_start(model, start) or find_point(model, None, deadline)
+        return improve(model, start) or find_point(model, None, deadline)
     objective = model.objective
     blend = objective.shared + objective.rows.sum(axis=(0, 1)) / objective.rows.shape[1]
     w = newton_step(blend, objective.degree, zeros(model.variables))
     unit = abs(blend @ powers(w, objective.degree)) or fmpq(1)
-    search = LocalSearch(model, frame_at(model, model.allowed(), blend, w, unit), unit)
+    search = LocalSearch(model, frame_at(model, blend, w, unit), unit)
     if (best := search.descend_from(search.random_starts(), deadline)) is None:
         return None
     for _ in range(5):
@@ -73,7 +73,8 @@ def falls_forever(model: Model, point: Point) -> bool:
     return bool(gradient.any()) or not is_psd(matrix(hessian))
 
 
-def _from_start(model: Model, w: np.ndarray) -> Point | None:
+def improve(model: Model, w: np.ndarray) -> Point | None:
+    """The local optimum that is reached from w."""
     values = [
         (form.shared @ (at := powers(w, form.degree)), form.rows @ at) for form in model.forms
     ]

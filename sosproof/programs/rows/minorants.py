@@ -29,6 +29,8 @@ def damp_wild_rows(model: Model, point: Point, steepest: int) -> Model:
         costs[..., frame.outward.shape[1] :].max(axis=2) / max(steepest, 16 * count),
         costs.max(axis=2) / _LARGEST,
     )
+    if not (excess > 2).any():
+        return model
     rows = objective.rows.copy()
     for row, case in np.argwhere(excess > 2):
         if is_psd(quadratic_gram(rows[row, case], objective.variables)):

@@ -72,24 +72,15 @@ class Multipliers:
 
 
 class Relaxation:
-    """The SDP for the cases that are `allowed`, in the frame of a point, scaled by `gain`."""
+    """The SDP of a model, in the frame of a point, scaled by `gain`."""
 
-    def __init__(
-        self,
-        model: Model,
-        allowed: np.ndarray,
-        point: Point,
-        unit: fmpq,
-        degree: int,
-        ceiling: fmpq,
-    ) -> None:
-        self.allowed, self.degree, self.ceiling = allowed, degree, ceiling
+    def __init__(self, model: Model, point: Point, unit: fmpq, degree: int, ceiling: fmpq) -> None:
+        self.allowed = allowed = model.allowed()
+        self.degree, self.ceiling = degree, ceiling
         self.original, count = model, len(allowed)
         kept = allowed[np.arange(count), point.cases]
         self.reference = np.where(kept, point.cases, allowed.argmax(axis=1))
-        self.frame = frame_at(
-            model, allowed, model.objective.at(self.reference), point.shared, unit
-        )
+        self.frame = frame_at(model, model.objective.at(self.reference), point.shared, unit)
         self.model = model.substitute(self.frame.outward)
         self.variables = self.model.variables
         self.length = dimension(self.variables, degree)

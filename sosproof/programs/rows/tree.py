@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import fmpq
@@ -16,7 +16,7 @@ from sosproof.programs.rows.bounding import Outcome, solve_relaxation
 from sosproof.programs.rows.branching import choose_split
 from sosproof.programs.rows.forms import Model, Point, exact, products
 from sosproof.programs.rows.frame import objective_unit
-from sosproof.programs.rows.incumbent import LocalSearch, better
+from sosproof.programs.rows.incumbent import LocalSearch, better, improve
 from sosproof.programs.rows.minorants import damp_wild_rows
 from sosproof.programs.rows.proof import Fixed, LeafProof, Lemmas
 from sosproof.programs.rows.relaxation import Relaxation
@@ -57,7 +57,7 @@ def root_relaxation(model: Model, point: Point, degree: int) -> Relaxation:
     """The relaxation with no branching, under a ceiling that `point` meets with a little room."""
     unit = objective_unit(model.objective, point)
     ceiling = decimal_below(point.value + HEADROOM * unit, unit)
-    return Relaxation(model, model.allowed(), point, unit, degree, ceiling)
+    return Relaxation(model, point, unit, degree, ceiling)
 
 
 def decimal_below(value: fmpq, unit: fmpq) -> fmpq:
@@ -96,7 +96,7 @@ class Tree:
         self.model, self.plan, self.size = model, plan, 0
         self._open: list[tuple[bool, fmpq, int, Node]] = []
         self._move_to(point)
-        relaxation = root_relaxation(self._damped, point, plan.degree)
+        relaxation = root_relaxation(damp_wild_rows(model, point, _STEEPEST), point, plan.degree)
         self.root = self._add({}, relaxation, None, ROOT_ACCURACY)
 
     @property
@@ -142,16 +142,18 @@ class Tree:
 
     def _move_to(self, point: Point) -> None:
         self.point, self._search = point, LocalSearch.around(self.model, point)
-        self._damped = damp_wild_rows(self.model, point, _STEEPEST)
 
     def _child(self, parent: Node, value: int) -> Node:
         """Its ceiling is the target itself: all that is asked is to rule out anything lower."""
         row, bit = parent.split
         allowed = parent.outcome.relaxation.allowed.copy()
         allowed[row] &= np.arange(allowed.shape[1]) >> bit & 1 == value
-        relaxation = Relaxation(
-            self._damped, allowed, self.point, self._search.unit, self.plan.degree, self._target()
-        )
+        # The best point overall may be far from this branch, and would make a poor frame for it.
+        model = replace(self.model, branch=allowed)
+        centre = improve(model, self.point.shared) or self.point
+        unit = max(self._search.unit, objective_unit(model.objective, centre))
+        damped = damp_wild_rows(model, centre, _STEEPEST)
+        relaxation = Relaxation(damped, centre, unit, self.plan.degree, self._target())
         fixed = {**parent.fixed, parent.split: value}
         return self._add(fixed, relaxation, parent.bound, _BRANCH_ACCURACY)
 

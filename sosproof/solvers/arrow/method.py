@@ -22,6 +22,7 @@ MAX_ITERATIONS = 150
 _DIVERGED = 1e30
 _START = 10.0  # the first iterate suits a problem whose rows cost about 1
 _REFINEMENTS = 6
+_BATCH = 32
 _CLEAN = 1e-13
 
 
@@ -120,6 +121,7 @@ class _Path:
             squares, vectors = np.linalg.eigh(factor.mT @ slack @ factor)
             self.spectra.append(np.sqrt(squares))
             self.roots.append(factor @ vectors / squares[:, None, :] ** 0.25)
+        self.norms = [(lam[:, :, None] * lam[:, None, :]) ** -0.5 for lam in self.spectra]
         return [root @ root.mT for root in self.roots]
 
     def _scaled(self, slacks: Stacks) -> Stacks:
@@ -159,14 +161,9 @@ class _Path:
                 best, least = direction, self._norm(missed)
         return best
 
-    def _relative(self, changes: Stacks) -> np.ndarray:
-        """All eigenvalues of λ^(-1/2)·change·λ^(-1/2)."""
-        return np.concatenate(
-            [
-                np.linalg.eigvalsh(change / np.sqrt(lam[:, :, None] * lam[:, None, :])).ravel()
-                for change, lam in zip(changes, self.spectra, strict=True)
-            ]
-        )
+    def _relative(self, changes: Stacks) -> Stacks:
+        """λ^(-1/2)·change·λ^(-1/2): a step of t is possible while I + t·this is definite."""
+        return [change * norms for change, norms in zip(changes, self.norms, strict=True)]
 
     def advance(self) -> float:
         """Take one predictor-corrector step, and return the longer of its two lengths."""
@@ -175,8 +172,7 @@ class _Path:
         gap = sum(np.vdot(lam, lam) for lam in self.spectra)
 
         guess = self._direction([-diagonal for diagonal in diagonals], errors)
-        spectrum = self._relative(guess.slacks)  # that of ΔZ is −1 minus it
-        primal, dual = _length(spectrum, 1.0), _length(-1 - spectrum, 1.0)
+        primal, dual = (_length(self._relative(side), 1.0) for side in (guess.slacks, guess.grams))
         reached = sum(
             np.vdot(diagonal + primal * slack, diagonal + dual * gram)
             for diagonal, slack, gram in zip(diagonals, guess.slacks, guess.grams, strict=True)
@@ -213,6 +209,19 @@ class _Path:
         return max(primal, dual)
 
 
-def _length(spectrum: np.ndarray, fraction: float) -> float:
-    """The step, at most 1, that goes `fraction` of the way to a zero of 1 + step·spectrum."""
-    return fraction / max(fraction, -float(spectrum.min()))
+def _length(changes: Stacks, fraction: float) -> float:
+    """The step t ≤ 1 that goes `fraction` of the way to where some I + t·change is singular.
+
+    Few blocks limit the step. So eigenvalues are found only for the likeliest, and a Cholesky
+    factorisation, which is several times cheaper, clears the others in batches.
+    """
+    lowest = -fraction
+    for stack in changes:
+        suspects = np.argsort(stack.diagonal(axis1=1, axis2=2).min(axis=1))
+        for first in range(0, len(stack), _BATCH):
+            batch = stack[suspects[first : first + _BATCH]]
+            try:
+                np.linalg.cholesky(batch - lowest * np.eye(stack.shape[1]))
+            except np.linalg.LinAlgError:
+                lowest = min(lowest, float(np.linalg.eigvalsh(batch)[:, 0].min()))
+    return fraction / -lowest

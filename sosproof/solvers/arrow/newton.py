@@ -13,15 +13,14 @@ from scipy.linalg import block_diag, lapack
 
 from sosproof.solvers.arrow.problem import ArrowSDP, Blocks, Group
 
-_CACHED_FLOATS = 150_000  # rows are handled in batches whose work arrays stay in the cache
+_CACHED_FLOATS = 70_000  # rows are handled in batches whose work arrays stay in the cache
 
 
 def hessians(blocks: Blocks, scalings: np.ndarray) -> np.ndarray:
     """For each W, the matrix of tr(Aᵢ·W·Aⱼ·W), where Aᵢ marks the cells of `table` that hold i."""
     count, side, length = len(scalings), blocks.side, blocks.length
     spread = np.zeros((count, side, side * length))  # [·, b, (c, j)] = (W·Aⱼ)[b, c]
-    cells = (blocks.table + length * np.arange(side)[:, None]).ravel()
-    spread[:, :, cells] = np.tile(scalings, side)
+    spread[:, :, blocks.table + length * np.arange(side)[:, None]] = scalings[:, :, None]
     products = np.empty((side, side, count, length))  # [b, a, ·, j] = (W·Aⱼ·W)[b, a]
     np.matmul(
         scalings[:, None],
