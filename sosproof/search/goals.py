@@ -24,7 +24,7 @@ from sosproof.solvers.solve import solver_name
 
 Point = dict[str, Fraction]
 
-_REFUTER_HANDICAP = 3.0
+_REFUTER_HANDICAP = 7.0
 _BRIEFLY = 0.15  # forecast seconds for a counterexample, where none is expected
 
 

@@ -10,7 +10,7 @@ from sosproof.kernel.statement import Relation
 from sosproof.search import splits
 from sosproof.search.canonical import canonical_problem
 from sosproof.search.context import Context
-from sosproof.search.frames import Frame, balanced_frame, box_frame, cone_frame
+from sosproof.search.frames import Frame, balanced_frame, box_frame, cone_frame, intervals
 from sosproof.search.ladder import Ladder
 from sosproof.search.manifest import manifest_proof, manifest_terms
 from sosproof.search.problem import Known, Problem, Prover, Reduced, is_form
@@ -144,7 +144,8 @@ class _Methods:
         if op == "==":
             yield 1, both_ways(problem, self._search)
         elif problem.goal != ABSURD:
-            yield 4 if problem.equalities else 1.5, after(0.005, self._multiplied())
+            compact = problem.equalities or len(intervals(problem.known)) == len(problem.variables)
+            yield 6 if compact else 1.5, after(0.005, self._multiplied())
         if problem.goal != ABSURD and (self.depth == DEPTH or op != ">="):
             yield 6 if op == ">=" else 2, after(0.003, self._contradiction(0))
         if self.depth:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 from math import factorial, prod
 from typing import TypeAlias
 
@@ -36,9 +36,16 @@ class Symmetry:
     def of(target: Poly, known: Sequence[Known]) -> "Symmetry | None":
         """Permutations that fix the target and the set of relations, if there are any but 1."""
         by_relation = {(k.poly, k.op): k for k in known}
-        elements = []
-        for permutation in _candidates(target, known):
-            if any(target.terms.get(moved(m, permutation)) != c for m, c in target.terms.items()):
+        classes, elements = _alike(target, known), []
+        members = [atom for group in classes for atom in group]
+
+        def fixes(g: Permutation) -> bool:
+            return all(target.terms.get(moved(m, g)) == c for m, c in target.terms.items())
+
+        symmetric = all(fixes({a: b, b: a}) for group in classes for a, b in pairwise(group))
+        for parts in product(*map(permutations, classes)):
+            permutation = dict(zip(members, (a for part in parts for a in part), strict=True))
+            if not (symmetric or fixes(permutation)):
                 continue
             images = {}
             for k in known:
@@ -119,8 +126,8 @@ def _stabiliser_chain(group: Sequence[Permutation]) -> list[list[Permutation]]:
     return chain
 
 
-def _candidates(target: Poly, known: Sequence[Known]) -> list[Permutation]:
-    """A group that permutes variables which look alike: all such permutations, if they are few."""
+def _alike(target: Poly, known: Sequence[Known]) -> list[list[str]]:
+    """Classes of variables that a symmetry might exchange, cut down until they allow few."""
     variables = variables_of([target, *(k.poly for k in known)])
     roles: dict[str, Counter[object]] = {atom: Counter() for atom in variables}
     for monomial, c in target.terms.items():
@@ -132,8 +139,4 @@ def _candidates(target: Poly, known: Sequence[Known]) -> list[Permutation]:
     classes = list(alike.values())
     while prod(factorial(len(members)) for members in classes) > _MOST_PERMUTATIONS:
         max(classes, key=len).pop()
-    members = [atom for group in classes for atom in group]
-    return [
-        dict(zip(members, (atom for group in images for atom in group), strict=True))
-        for images in product(*map(permutations, classes))
-    ]
+    return [members for members in classes if len(members) > 1]
