@@ -41,7 +41,7 @@ def _optimum(X: np.ndarray, y: np.ndarray, h: int, **options: object) -> tuple[T
 
 def _classic(folder: Path, name: str, facts: dict) -> Row:
     X, y = _load(folder, name)
-    fit, seconds = _optimum(X, y, facts["h"])
+    fit, seconds = _optimum(X, y, facts["h"], time_limit=300)
     theirs = facts["ltsReg_sum_of_squares"] / len(y)
     note = (
         f"proved gap {fit.gap:.3%}; relaxations: {fit.nodes}; of ltsReg's objective, the fit has "

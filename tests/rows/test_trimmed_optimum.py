@@ -158,6 +158,15 @@ def test_a_dummy_that_trimming_could_remove_is_branched_on():
     assert fit.lower <= by_enumeration(X, y, 9)
 
 
+def test_a_branch_that_keeps_a_gross_outlier_is_closed():
+    # Only the last two rows see the slope, and they disagree about it.
+    X, y = np.array([[0.0]] * 6 + [[1], [2]]), np.array([0, 1, 0, 0, 1, 0, 5, 1e5])
+    fit = optimum(X, y, 0.25)
+    assert fit.optimal
+    assert fit.nodes > 2
+    assert float(fit.upper) == pytest.approx(by_enumeration(X, y, 6))
+
+
 def test_with_no_time_the_fit_comes_with_the_trivial_bound():
     X, y = line()
     fit = sos.trimmed_optimum(X, y, 0.25, time_limit=0)
@@ -174,6 +183,11 @@ def test_a_general_solver_proves_the_same(solver):
     fit = optimum(X, y, 0.2, solver=solver)
     assert fit.optimal
     assert fit.upper == optimum(X, y, 0.2).upper
+
+
+def test_a_general_solver_closes_branches_too(branched):
+    X, y, fit = branched
+    assert optimum(X, y, Fraction(6, 14), solver="CLARABEL").lower == fit.lower
 
 
 def test_the_same_data_give_the_same_file():

@@ -35,10 +35,9 @@ def solve_relaxation(
     relaxation: Relaxation, solver: str | None, deadline: float, accuracy: float, prove: bool = True
 ) -> Outcome:
     """Stop at a relative `accuracy`, or as soon as the ceiling is proved to be a lower bound."""
-    sdp = relaxation.sdp()
     if solver is not None:
         return _by_general_solver(relaxation, solver, deadline, prove)
-    cutoff = float(relaxation.ceiling * relaxation.gain)
+    sdp, cutoff = relaxation.sdp(), float(relaxation.ceiling * relaxation.gain)
     recent: deque[Iterate] = deque(maxlen=_KEPT)
     for iterate in progress.track(iterates(sdp, deadline), "interior-point steps"):
         recent.append(iterate)
@@ -65,7 +64,8 @@ def _by_general_solver(
     from sosproof.solvers.arrow.general import answers
 
     sdp, first, proof = relaxation.sdp(), None, None
-    for answer in answers(sdp, solver, deadline):
+    enough = float(relaxation.ceiling * relaxation.gain) + 1
+    for answer in answers(sdp, solver, deadline, enough):
         first = first or answer
         if not prove or (proof := round_grams(relaxation, sdp, answer.grams)):
             break

@@ -16,8 +16,11 @@ from sosproof.solvers.solve import solve
 _MARGINS = (1e-6, 1e-4)
 
 
-def to_sdp(problem: ArrowSDP, margin: float = 0.0) -> SDP:
-    """The Gram matrices less margin·I as x, and the negated moments but for the first as y."""
+def to_sdp(problem: ArrowSDP, margin: float = 0.0, bound: float | None = None) -> SDP:
+    """The Gram matrices less margin·I as x, and the negated moments but for the first as y.
+
+    With a `bound`, any Gram matrices that prove exactly that bound will do.
+    """
     cone = Cone(psd=tuple(b.side for b in problem.blocks for _ in range(b.count)))
     cells = [
         matrix[(b.length * np.arange(b.count)[:, None] + b.table[triangle(b.side)]).ravel()]
@@ -25,16 +28,28 @@ def to_sdp(problem: ArrowSDP, margin: float = 0.0) -> SDP:
     ]
     adjoint = (sparse.diags_array(cone.multiplicity) @ sparse.vstack(cells)).T.tocsr()
     cost = problem.cost - margin * problem.adjoint(problem.identities())
+    if bound is not None:
+        cost[0] -= bound
+        return SDP(cone, adjoint, cost, np.zeros(cone.size))
     return SDP(cone, adjoint[1:], cost[1:], adjoint[[0]].toarray()[0])
 
 
-def answers(problem: ArrowSDP, solver: str, deadline: float = np.inf) -> Iterator[Iterate]:
-    """The named solver's answer for each margin in turn, for as long as it has one."""
+def answers(
+    problem: ArrowSDP, solver: str, deadline: float = np.inf, enough: float | None = None
+) -> Iterator[Iterate]:
+    """The named solver's answer for each margin in turn, for as long as it has one.
+
+    When the moments are infeasible every bound has a proof, and that of `enough` is sought.
+    """
     for margin in _MARGINS:
         answer = solve(to_sdp(problem, margin), solver, seconds_left(deadline))
-        if not answer.solved or answer.y is None:
+        moments = np.eye(1, len(problem.cost))[0]
+        if answer.solved and answer.y is not None:
+            moments[1:] = -answer.y
+        elif answer.status == "unbounded" and enough is not None:
+            answer = solve(to_sdp(problem, margin, enough), solver, seconds_left(deadline))
+        if not answer.solved:
             return
-        moments = np.concatenate([[1.0], -answer.y])
         ends = np.cumsum([blocks.count for blocks in problem.blocks])
         grams = [
             np.array(answer.primal.psd[end - len(identity) : end]) + margin * identity
