@@ -101,7 +101,7 @@ def test_own_constant_column_equals_an_intercept(n):
     X, y, *_ = workloads.regression(n, 2, 0.1, "cluster", 4, 2, seed=0)
     with_ones = np.column_stack([X, np.ones(n)])
     assert model(with_ones, y, fit_intercept=False)[:-1] == pytest.approx(model(X, y), abs=1e-6)
-    assert model(with_ones[:, 2:], y, fit_intercept=False)[0] == pytest.approx(np.mean(y), abs=2)
+    assert model(with_ones[:, 2:], y, fit_intercept=False)[0] == pytest.approx(np.median(y), abs=2)
 
 
 def test_objective_and_scale():

@@ -4,26 +4,59 @@ Data often stray from that account without having outliers. The filter then thro
 so a gentler rule takes over from where it ended.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from sosproof.estimators.linear import robust_scale
 from sosproof.estimators.robust import envelope
 from sosproof.estimators.robust.envelope import Slices
-from sosproof.estimators.robust.rules import REACH, Bisquare, Filter, Rule
+from sosproof.estimators.robust.rules import REACH, Bisquare, Filter, Hedge, Rule
 
-_MARGIN = 0.15  # how far past gamma the filter may go; heavy-tailed noise takes up most of this
+_TOLERANCE = 0.03  # how far past gamma the filter's count of outliers may go by chance
+_MARGIN = 0.15  # and how far because of heavy-tailed noise, or of rows that were removed
 _ALWAYS_PLAUSIBLE = 0.3
 
 
 def choose_rule(A: np.ndarray, y: np.ndarray, found: Filter, gamma: float) -> Rule:
-    """Least squares if it is safe, else the filter if it is plausible, else a bisquare fit."""
+    """Least squares if it is safe, else the sharpest robust rule that the data bear out."""
     blame = 1 - found.clean_shares(A, y)
-    plausible = blame.mean() <= max(gamma + _MARGIN, _ALWAYS_PLAUSIBLE)
-    robust = found if plausible else _settled(A, y, Bisquare(found.coef, found.scale), 20)
+    robust = _robust_rule(A, y, found, float(blame.mean()), gamma)
     plain = _settled(A, y, Rule(robust.coef, robust.scale), 2)
     if _is_symmetric(A, y, plain, robust) or _is_skewed_noise(A, y, plain, found, blame, gamma):
         return plain
     return robust
+
+
+def _robust_rule(A: np.ndarray, y: np.ndarray, found: Filter, blamed: float, gamma: float) -> Rule:
+    if blamed <= gamma + _TOLERANCE:
+        return found
+    plausible = max(gamma + _MARGIN, _ALWAYS_PLAUSIBLE)
+    if rule := _without_worst_slices(A, y, found, plausible):
+        return rule
+    if blamed <= plausible:
+        # Removing rows hollows out one tail, which moves an envelope more than a median.
+        return _settled(A, y, Hedge(found.coef, found.scale, found.cuts, found.frame), 20)
+    return _settled(A, y, Bisquare(found.coef, found.scale), 20)
+
+
+def _without_worst_slices(A: np.ndarray, y: np.ndarray, found: Filter, most: float) -> Rule | None:
+    """A bisquare fit to the better slices, if dropping a few leaves residuals that ignore x.
+
+    It does when the noise is not Gaussian but the outliers are real.
+    """
+    cut = found.cuts[0]
+    slices = Slices.along(A, cut.direction, len(cut.trust))
+    before = envelope.dependence(slices, (y - A @ found.coef) / found.scale, np.ones(len(A)))
+    for dropped in range(1, int(most * len(cut.trust)) + 1):
+        trust = (cut.trust.argsort().argsort() >= dropped).astype(float)
+        rule = _settled(A, y, Bisquare(found.coef, found.scale, replace(cut, trust=trust)), 4)
+        u = (y - A @ rule.coef) / rule.scale
+        if envelope.dependence(slices, u, trust[slices.index]) < min(
+            2 * envelope.SIGNIFICANT, before / 10
+        ):
+            return _settled(A, y, rule, 20)
+    return None
 
 
 def _settled(A: np.ndarray, y: np.ndarray, rule: Rule, steps: int) -> Rule:
@@ -31,7 +64,7 @@ def _settled(A: np.ndarray, y: np.ndarray, rule: Rule, steps: int) -> Rule:
     least = rule.scale
     for _ in range(steps):
         scale = max(least, float(robust_scale(y - A @ rule.coef)))
-        before, rule = rule, type(rule)(rule.coef, scale).refitted(A, y)
+        before, rule = rule, replace(rule, scale=scale).refitted(A, y)
         if robust_scale(A @ (rule.coef - before.coef)) < 1e-3 * scale:
             break
     return rule
@@ -55,6 +88,6 @@ def _is_skewed_noise(
     near = np.abs(u) <= REACH
     return (
         len(found.cuts) == 1
-        and np.mean(blame * near) > gamma + 0.03
+        and np.mean(blame * near) > gamma + _TOLERANCE
         and envelope.has_one_peak(u[near])
     )

@@ -10,7 +10,7 @@ Residuals here are in units of a rough scale, which need only be right within a 
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _STEP = 0.1
 _GRID = _STEP * np.arange(-70, 71)
 _BANDWIDTH = 0.25
 _VARIANCE = 1 / (2 * np.sqrt(np.pi) * _BANDWIDTH)  # of the smoothed density, over its mean
-_POWER = 6  # the minimum over the grid is softened to a power mean of exponent −6
+_POWER = 10  # the minimum over the grid is softened to a power mean of exponent −10
 # A slice scores size·(purity + purity⁶). The second term breaks near ties in favour of a model that
 # fits most slices wholly, since planted rows do most harm when they sit together.
 _CONSENSUS = 6
@@ -134,7 +134,7 @@ def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray) -> Line:
     slopes = 0.3 * np.sinh(np.linspace(-2.1, 2.1, 55)) if len(masses) > 1 else np.zeros(1)
     shifts = intercepts[:, None] + slices.middles[:, None, None] * slopes
     at = np.rint((np.clip(shifts, _SHIFTS[0], _SHIFTS[-1]) - _SHIFTS[0]) / _SHIFT_STEP).astype(int)
-    total = sum(table.take(where, axis=0) for table, where in zip(masses, at, strict=True))
+    total = reduce(np.add, map(partial(np.take, axis=0), masses, at))
     i, j, k = np.unravel_index(total.argmax(), total.shape)
     return Line(intercepts[i], slopes[j], _SIGMAS[k])
 
@@ -155,9 +155,8 @@ def clean_shares(
     shares = 1 - np.clip((excess - 2.5) / 2, 0, 1) * (1 - expected / (density + 1e-9))
     shares[:, np.abs(_GRID) > 4 * sigma] = 0
     # What is left of a slice that was mostly outliers is not to be trusted either.
-    near = np.abs(_GRID) <= 4 * sigma
-    purity = (np.sum(shares * counts, axis=1) + 1e-9) / (counts[:, near].sum(axis=1) + 1e-9)
-    return shares, np.square(purity / purity.max())
+    purity = np.sum(shares * counts, axis=1) / sizes[:, 0]
+    return shares, np.square(np.minimum(purity / (np.quantile(purity, 0.75) + 1e-9), 1))
 
 
 def dependence(slices: Slices, u: np.ndarray, weights: np.ndarray) -> float:
@@ -166,7 +165,7 @@ def dependence(slices: Slices, u: np.ndarray, weights: np.ndarray) -> float:
     observed = np.add.reduceat(slices.counts(u, weights), groups, axis=1)
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
     statistic = 2 * np.sum(observed * np.log((observed + 1e-9) / (expected + 1e-9)))
-    freedom = (len(observed) - 1) * (len(groups) - 1)
+    freedom = max(np.count_nonzero(observed.any(axis=1)) - 1, 1) * (len(groups) - 1)
     return float((statistic - freedom) / np.sqrt(2 * freedom))
 
 

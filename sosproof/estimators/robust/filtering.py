@@ -53,7 +53,8 @@ def _cut_down(
 
     Returns the cuts, the suspects that were used, the weights and the noise's deviation.
     """
-    weights, cuts, used = np.ones(len(A)), [], []
+    weights, cuts = np.ones(len(A)), []
+    used: list[Slices] = []
     # The pursuit has fitted a direction to the noise too, so more columns need more evidence.
     threshold = envelope.SIGNIFICANT + A.shape[1] / 10
     while True:

@@ -46,8 +46,9 @@ def robust_fit(
     else:
         from sosproof.estimators.trimmed import sos_fit
 
-        options = {"solver": solver, "time_limit": time_limit}
-        coef, intercept = sos_fit(X, y, share, fit_intercept=fit_intercept, **options)
+        coef, intercept = sos_fit(
+            X, y, share, fit_intercept=fit_intercept, solver=solver, time_limit=time_limit
+        )
         rejects = None
 
     def residuals(X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -44,7 +44,13 @@ class RobustFit:
         return np.flatnonzero(~np.asarray(self.inliers))
 
     def certify(
-        self, X: Any, y: Any, mse: Any = None, *, time_limit: float | None = None
+        self,
+        X: Any,
+        y: Any,
+        mse: Any = None,
+        *,
+        time_limit: float | None = None,
+        first_row: int = 0,
     ) -> "Guarantee":
         """Prove how far from this model any model can be that fits some h rows to within `mse`."""
         from sosproof.estimators.guarantee import certify_fit
@@ -61,6 +67,7 @@ class RobustFit:
             mse=mse,
             fit_intercept=self.fit_intercept,
             names=self.names,
+            first_row=first_row,
             **options,
         )
 
@@ -95,7 +102,8 @@ class RobustFit:
             rows = first_row + start + np.flatnonzero(~inliers)
             return len(rows), rows[:_LISTED_ROWS].tolist()
 
-        count, rows = 0, []
+        count = 0
+        rows: list[int] = []
         for found, some in each_block(first, self.inliers):
             count, rows = count + found, [*rows, *some][:_LISTED_ROWS]
         if not count:

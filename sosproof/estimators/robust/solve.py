@@ -13,7 +13,7 @@ from sosproof.estimators.linear import balancing_map, whitening, with_ridge
 from sosproof.estimators.robust.basis import Basis
 from sosproof.estimators.robust.filtering import large_sample_rule
 from sosproof.estimators.robust.recovery import unlocked
-from sosproof.estimators.robust.rules import Filter, Rule
+from sosproof.estimators.robust.rules import HOPELESS, Filter, Rule
 from sosproof.estimators.robust.small import small_sample_rule
 
 Rejects = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -47,14 +47,13 @@ def filter_solution(
     b = _fit_all_rows(X, y, basis, rule, through_origin=basis.intercept and not intercept)
     coef, offset = basis.model(b)
     rejects = None
-    if isinstance(rule, Filter) and rule.clean_shares(A, target).mean() >= kept / len(A) - 0.05:
+    if type(rule) is Filter:
         rejects = partial(_rejects, basis, rule)
     return coef, offset if intercept else 0.0, rejects
 
 
 def _rejects(basis: Basis, rule: Filter, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The rows that lie where at least nine in ten are outliers."""
-    return rule.clean_shares(*basis.rows(X, y)) < 0.1
+    return rule.clean_shares(*basis.rows(X, y)) < HOPELESS
 
 
 def _in_own_order(A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
