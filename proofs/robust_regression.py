@@ -16,7 +16,7 @@ a_star = S.data("a_star[i]")  # 1 on the rows that were left alone
 w, a = S.variables("w[k] a[i]")
 v = S.variables("v[k]")  # any direction
 
-S.ranges(gamma > 0, sigma > 0, C >= 1, OPT >= 0)
+S.ranges(gamma > 0, sigma > 0, C >= 1)
 delta = K * C * sqrt(gamma)
 S.ranges(delta < 1)
 
@@ -104,6 +104,7 @@ quadratic = S.have(
     by=[split, first, rest, M_positive],
     name="quadratic",
 )
-linear = lemmas.cancel(M, OPT + sigma**2, by=quadratic, scale=1 - delta)
+OPT_positive = S.have(OPT >= 0, by=[boolean, objective], name="sign of OPT")
+linear = lemmas.cancel(M, OPT + sigma**2, by=[quadratic, OPT_positive], scale=1 - delta)
 
 S.theorem("robust regression", (1 - delta) * MSE <= OPT + delta * sigma**2, by=linear, degree=6)

@@ -17,7 +17,7 @@ x, y, x_star, y_star, w_star, a_star = S.data(
 w_hat = S.data("w_hat[k]")  # any fixed vector; in the end, the output Ẽw
 w, a, v = S.variables("w[k] a[i] v[k]")
 
-S.ranges(gamma > 0, sigma > 0, C >= 1, tau >= 0)
+S.ranges(gamma > 0, sigma > 0, C >= 1)
 delta = K * C * sqrt(gamma)
 S.ranges(delta < 1)
 
@@ -88,10 +88,11 @@ M_positive = S.have(M >= 0, name="sign of M")
 quadratic = S.have(
     (1 - delta) * M**2 <= (tau + sigma**2) * M, by=[split, kept, rest, M_positive], name="quadratic"
 )
+tau_positive = S.have(tau >= 0, by=[low, objective], name="sign of tau")
 bound = S.theorem(
     "relaxation",
     (1 - delta) * MSE <= tau + delta * sigma**2,
-    by=lemmas.cancel(M, tau + sigma**2, by=quadratic, scale=1 - delta),
+    by=lemmas.cancel(M, tau + sigma**2, by=[quadratic, tau_positive], scale=1 - delta),
     degree=5,
     degree_in={a: 1, w: 4},
 )

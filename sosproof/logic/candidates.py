@@ -21,6 +21,7 @@ from sosproof.logic.terms import total
 
 MOST_MONOMIALS = 2_500
 MOST_CANDIDATES = 8_000
+MOST_COEFFICIENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,12 @@ class Block:
     def free(self) -> bool:
         return self.product.op == "=="
 
+    @property
+    def coefficients(self) -> int:
+        """How many coefficients the block puts into the identity."""
+        side = len(self.basis)
+        return len(self.product.poly.terms) * (side if self.free else side * (side + 1) // 2)
+
     def entries(self) -> Iterator[tuple[int, int, Poly]]:
         """What each multiplier, or each entry in the upper triangle of the Gram matrix, adds."""
         if self.free:
@@ -121,7 +128,7 @@ class Candidates:
         return own + sum(premise.degree for premise in product.premises)
 
     def blocks(self, reach: Reach, degree: float) -> list[Block]:
-        """The blocks whose terms have at most this degree."""
+        """The blocks whose terms have at most this degree, or none if they are too many."""
         found: dict[Product, dict[Monomial, None]] = defaultdict(dict)
         seen: set[Monomial] = set()
         new, size = self.start, 0
@@ -132,9 +139,11 @@ class Candidates:
                         found[product][member] = None
                         size += 1
                 if size > MOST_CANDIDATES:
-                    break
+                    return []
             blocks = [Block(product, sorted(basis)) for product, basis in found.items() if basis]
-            if not last or size > MOST_CANDIDATES:
+            if sum(block.coefficients for block in blocks) > MOST_COEFFICIENTS:
+                return []
+            if not last:
                 break
             new = {m for block in blocks for *_, poly in block.entries() for m in poly.terms}
         return blocks

@@ -1,42 +1,32 @@
-"""Closing a step: from a claim and the facts that it lists to a proof that the kernel accepts.
-
-Names given by `let` are first treated as symbols, then unfolded one at a time, so a step is as
-small as the line of the paper that it stands for.
-"""
+"""Closing a step: from a claim and the facts that it lists to a proof that the kernel accepts."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 from sosproof.clock import deadline_after, seconds_left
-from sosproof.kernel import atoms
+from sosproof.kernel import limits
+from sosproof.kernel.atoms import ROWS
 from sosproof.kernel.poly import ONE, Poly
-from sosproof.kernel.proof import Step
+from sosproof.kernel.proof import Step, in_order
 from sosproof.kernel.psd import Square
 from sosproof.kernel.rules import Average, Cancel, Case, Combine, Split, Term
 from sosproof.kernel.statement import Relation
 from sosproof.logic import diagnosis, weights
-from sosproof.logic.candidates import (
-    Block,
-    Candidates,
-    Premise,
-    Product,
-    Reach,
-    capped,
-    generic_row,
-    quotient,
-)
-from sosproof.logic.facts import Fact, square_term, supposed
+from sosproof.logic.candidates import Block, Candidates, Product, Reach, capped
+from sosproof.logic.facts import Fact, supposed
 from sosproof.logic.terms import Claim
+from sosproof.logic.views import View, premises
 from sosproof.logic.weights import Column, Piece
 
-_DIVISORS = 2
-NEAR = (Reach(1, 1), Reach(1, 2))
-FAR = (Reach(2, 1), Reach(1, 2, indices=2), Reach(2, 2), Reach(1, 3), Reach(3, 1), Reach(2, 3))
+NEAR = (Reach(rounds=1, factors=1), Reach(rounds=1, factors=2))
+FAR = (Reach(2, 1), Reach(1, 2, indices=2), Reach(2, 1, indices=2), Reach(2, 2), Reach(1, 3))
+FARTHEST = (Reach(3, 1), Reach(2, 3))
+_DENSE_ATOMS, _DENSE_SECONDS = 8, 2.0
 
 
 def attempt(claim: Claim, facts: Sequence[Fact]) -> Fact | None:
@@ -47,39 +37,31 @@ def attempt(claim: Claim, facts: Sequence[Fact]) -> Fact | None:
 
 def close(claim: Claim, facts: Sequence[Fact], degree: int | None, purpose: str = "") -> Fact:
     """The claim in at most this degree, or a `ProofError` that says what is wrong."""
+    # A claim about parameters is about to multiply others, so any degree in its proof would add up.
+    low = [fact for fact in facts if not fact.degree]
+    if len(low) < len(facts) and not claim.gap.degree and (proof := attempt(claim, low)):
+        return proof
     search = Search(claim, facts, degree)
     if proof := search.direct() or search.within(NEAR):
         return proof
     diagnosis.refute(claim, facts, purpose)
-    if proof := search.by_contradiction(NEAR) or search.within(FAR):
+    proof = search.by_contradiction() or search.within(FAR)
+    if proof := proof or search.dense() or search.within(FARTHEST):
         return proof
     raise diagnosis.stuck(claim, facts, search.leftover(), degree, purpose, search.late)
 
 
-@dataclass(frozen=True)
-class View:
-    """A step with some of its names unfolded. It shows `divisor` × the claim."""
-
-    goal: Poly
-    listed: tuple[Premise, ...]
-    background: tuple[Premise, ...]
-    divisor: Premise | None = None
-
-    def polys(self) -> list[Poly]:
-        return [self.goal, *(premise.poly for premise in self.listed)]
-
-
 class Search:
-    """The search for one step."""
+    """The ways to close one step, from the cheapest on. Each gives None if it finds no proof."""
 
     def __init__(self, claim: Claim, facts: Sequence[Fact], degree: float | None) -> None:
         self.claim, self.facts, self.context = claim, facts, claim.context
         self.degree = math.inf if degree is None else degree
-        self.op, self.fixed = claim.relation.op, frozenset(claim.relation.poly.indices)
+        self.goal, self.op = claim.relation.poly, claim.relation.op
+        self.fixed, self.strict = frozenset(self.goal.indices), self.op in (">", "!=")
+        self.known = self.context.background([claim, *(fact.claim for fact in facts)])
         self.deadline = deadline_after(self.context.time_limit)
-        self.weight = cache(
-            lambda atom: self.context.checker.degree(self._unfold(Poly({(atom,): 1})))
-        )
+        self._weight = cache(self._atom_degree)
 
     @property
     def late(self) -> bool:
@@ -90,42 +72,85 @@ class Search:
         """The claim as a linear combination of the facts and the ranges, with no solver."""
         for fact in self.facts:
             if fact.claim.relation == self.claim.relation and fact.degree <= self.degree:
-                return replace(fact, claim=self.claim)
-        facts = [*self.facts, *self._known]
-        view = View(
-            self.claim.relation.poly, tuple(_premise(f, f.claim.relation) for f in facts), ()
-        )
-        pieces = weights.exact_pieces(view.goal, self._plain(view), self.op in (">", "!="))
+                return Fact(self.claim, fact.step, fact.uses)
+        view = View(self.context, self.goal, premises([*self.facts, *self.known], unfolded=True))
+        pieces = weights.exact_pieces(view.goal, self._plain(view), self.strict)
         return None if pieces is None else self._assemble(view, pieces)
 
     def within(self, reaches: Sequence[Reach]) -> Fact | None:
         """The claim from the candidate terms, trying each reach in turn."""
         for reach in reaches:
-            for view, candidates in self._problems:
+            for view in self._forms(reach):
                 if self.late:
                     return None
-                if proof := self._lowest(view, candidates, candidates.blocks(reach, self.degree)):
+                found = Candidates(
+                    view.goal, self.fixed, view.listed, view.background, self._weight
+                )
+                if proof := self._lowest(view, found, found.blocks(reach, self.degree)):
                     return proof
         return None
 
-    def by_contradiction(self, reaches: Sequence[Reach]) -> Fact | None:
+    def by_contradiction(self) -> Fact | None:
         """A claim of degree 0, if its opposite gives 0 > 0. A split on it costs no degree."""
         claim, zero = self.claim, self.claim.left.like(0)
-        if claim.indices or self.context.checker.degree(claim.relation.poly):
+        if claim.indices or self.context.checker.degree(self.goal):
             return None
         holds, fails = supposed(claim), supposed(claim.opposite)
         search = Search(zero > 0, [*self.facts, fails], self.degree)
-        if (absurd := search.direct() or search.within(reaches)) is None:
+        search.deadline = self.deadline
+        if (absurd := search.direct() or search.within(NEAR)) is None:
             return None
         product = Combine(Relation(zero.poly, self.op), (Term((absurd.step,)),) * (self.op != "=="))
-        anything = Cancel(claim.relation.poly, absurd.step, product)  # 0 > 0 and 0·q ⋈ 0
+        anything = Cancel(self.goal, absurd.step, product)  # from 0 > 0 and 0·q ⋈ 0
         cases = Case(claim.relation, holds.step), Case(fails.claim.relation, anything)
         return Fact(claim, Split(cases), absurd.uses)
+
+    def dense(self) -> Fact | None:
+        """The claim by the general prover, with each atom as a variable, if there are few."""
+        from sosproof.search.goals import derive
+
+        checker, most = self.context.checker, min(self.degree, limits.DEGREE)
+        facts = [
+            f for f in (*self.facts, *self.known) if f.indices <= self.fixed and f.degree <= most
+        ]
+        if len(self.goal.atoms.union(*(f.claim.relation.poly.atoms for f in facts))) > _DENSE_ATOMS:
+            return None
+        least = max([checker.degree(self.goal), *(fact.degree for fact in facts)])
+        step = derive(
+            self.claim.relation,
+            [(fact.step, checker(fact.step)) for fact in facts],
+            constants=checker.constants,
+            degree=int(min(self.degree, least and least + 2)),
+            solver=self.context.solver,
+            time_limit=min(_DENSE_SECONDS, seconds_left(self.deadline)),
+        ).step
+        if step is None:
+            return None
+        used = set(in_order([step]))
+        return Fact(self.claim, step, frozenset().union(*(f.uses for f in facts if f.step in used)))
 
     def leftover(self) -> Poly:
         """The least that the listed facts, taken as they stand, leave of the claim."""
         rests = [weights.leftover(view.goal, self._plain(view)) for view in self._views]
         return min(rests, key=lambda rest: len(rest.terms))
+
+    @cached_property
+    def _views(self) -> list[View]:
+        listed, known = (premises(facts, unfolded=False) for facts in (self.facts, self.known))
+        view = View(self.context, self.claim.short.poly, listed, known)
+        return [unfolded.with_signs() for unfolded in view.unfoldings()]
+
+    def _forms(self, reach: Reach) -> list[View]:
+        views = self._views
+        if reach.indices > 1 or ROWS in self.fixed:
+            views = [view.with_second_row() for view in views]
+        if self.op == "!=":
+            return [*views, *(replace(view, goal=-view.goal) for view in views)]
+        views = [*views, *(m for view in views for m in view.multiples(reach not in NEAR))]
+        return [view.equalities() for view in views] if self.op == "==" else views
+
+    def _atom_degree(self, atom: str) -> int:
+        return self.context.checker.degree(self.context.unfold(Poly({(atom,): 1})))
 
     def _plain(self, view: View) -> list[Column]:
         """The listed facts themselves, and the constant 1."""
@@ -137,100 +162,11 @@ class Search:
             if all(premise.degree <= self.degree for premise in product.premises)
         ]
 
-    @cached_property
-    def _known(self) -> list[Fact]:
-        return self.context.background([self.claim, *(fact.claim for fact in self.facts)])
-
-    @cached_property
-    def _views(self) -> list[View]:
-        """The step as written, and then with one name after another unfolded, latest first."""
-        listed, background = (
-            tuple(_premise(fact, fact.claim.short) for fact in facts)
-            for facts in (self.facts, self._known)
-        )
-        views = [View(self.claim.short.poly, listed, background)]
-        for name in reversed(self.context.lets):
-            last = views[-1]
-            if any(name in p.symbols for p in (*last.polys(), *(b.poly for b in last.background))):
-                listed, background = (
-                    tuple(replace(p, poly=self.context.unfold(p.poly, [name])) for p in premises)
-                    for premises in (last.listed, last.background)
-                )
-                views.append(View(self.context.unfold(last.goal, [name]), listed, background))
-        return views
-
-    @cached_property
-    def _problems(self) -> list[tuple[View, Candidates]]:
-        views = [replace(v, background=(*v.background, *self._evident(v))) for v in self._views]
-        if self.op == "!=":
-            views += [replace(view, goal=-view.goal) for view in views]
-        else:
-            views += [divided for view in views for divided in self._divided(view)]
-        if self.op == "==":
-            views = [
-                replace(v, listed=_equalities(v.listed), background=_equalities(v.background))
-                for v in views
-            ]
-        return [
-            (view, Candidates(view.goal, self.fixed, view.listed, view.background, self.weight))
-            for view in views
-        ]
-
-    def _divided(self, view: View) -> Iterator[View]:
-        """The view times the positive parameters by which a listed fact seems to be multiplied."""
-        premises = (*view.listed, *view.background)
-        positive = {p.poly: p for p in premises if p.op == ">" and not (p.degree or p.poly.indices)}
-        present = sorted({m for premise in view.listed for m in premise.poly.terms})
-        ratios = dict.fromkeys(quotient(m, own) for m in present for own in view.goal.terms)
-        choices = [[p] for p in positive if len(p.terms) > 1]
-        choices += [[Poly({(atom,): 1}) for atom in ratio] for ratio in ratios if ratio]
-
-        def overlap(factors: list[Poly]) -> float:
-            terms = Poly.product([view.goal, *factors]).terms
-            return len(terms.keys() & present) / max(1, len(terms))
-
-        usable = [factors for factors in choices if all(f in positive for f in factors)]
-        for factors in sorted(usable, key=overlap, reverse=True)[:_DIVISORS]:
-            if overlap(factors) > overlap([]):
-                product, parts = Poly.product(factors), [positive[factor] for factor in factors]
-                step = self._combine(product, ">", [Term(tuple(part.step for part in parts))])
-                divisor = self._derived(product, step, frozenset().union(*(p.uses for p in parts)))
-                yield replace(view, goal=product * view.goal, divisor=divisor)
-
-    def _evident(self, view: View) -> Iterator[Premise]:
-        """Signs that a reader takes for granted: of Booleans, of C if C ≥ 1, and of E f²."""
-        for premise in (*view.listed, *view.background):
-            if len(names := premise.poly.atoms) == 1:
-                yield from self._signs(premise, Poly({(*names,): 1}))
-        for atom in sorted(set().union(*(p.atoms for p in view.polys()))):
-            row = generic_row(atom) if atoms.is_sum(atom) else None
-            if row and all(power % 2 == 0 for power in Counter(row).values()):
-                root = Poly({row[::2]: 1})
-                step: Step = self._combine(root**2, ">=", [square_term(self._unfold(root))])
-                yield self._derived(Poly({(atom,): 1}), Average(step, *root.indices))
-
-    def _signs(self, premise: Premise, z: Poly) -> Iterator[Premise]:
-        p = premise.poly
-        slope, constant = p.terms.get(min(z.terms), 0), p.terms.get((), 0)
-        if slope and premise.op == "==" and p == (z - z * z) * slope:
-            for gap in (z, 1 - z):  # gap = gap² + z − z²
-                terms = [square_term(self._unfold(gap)), Term((premise.step,), ONE / slope)]
-                yield self._derived(gap, self._combine(gap, ">=", terms), premise.uses)
-        elif (
-            slope * constant < 0 and p == z * slope + constant and (slope > 0 or premise.op == "==")
-        ):
-            terms = [Term((premise.step,), ONE / slope), Term((), ONE * (-constant / slope))]
-            yield self._derived(z, self._combine(z, ">", terms), premise.uses)
-
-    def _derived(self, poly: Poly, step: Step, uses: frozenset[str] = frozenset()) -> Premise:
-        fact = self.context.checker(step)
-        return Premise(poly, fact.relation.op, fact.degree, step, uses)
-
     def _lowest(self, view: View, candidates: Candidates, blocks: list[Block]) -> Fact | None:
         """A proof from these blocks, in the lowest degree that they allow."""
         if self.op == "==":
             blocks = [block for block in blocks if block.free]
-        best, floor = None, self.context.checker.degree(self.claim.relation.poly)
+        best, floor = None, self.context.checker.degree(self.goal)
         while (kept := weights.pruned(view.goal, blocks)) is not None:
             if (pieces := self._weigh(view.goal, kept)) is None:
                 break
@@ -242,64 +178,36 @@ class Search:
         return best
 
     def _weigh(self, goal: Poly, blocks: list[Block]) -> list[Piece] | None:
-        strict, columns = self.op in (">", "!="), weights.columns_of(blocks)
-        if (pieces := weights.linear(goal, columns, strict, self.deadline)) is not None:
+        pieces = weights.linear(goal, weights.columns_of(blocks), self.strict, self.deadline)
+        if pieces is not None:
             return pieces
-        return weights.semidefinite(goal, blocks, strict, self.context.solver, self.deadline)
+        return weights.semidefinite(goal, blocks, self.strict, self.context.solver, self.deadline)
 
     def _assemble(self, view: View, pieces: Sequence[Piece]) -> Fact:
         """Add up the terms for a generic row or coordinate, average them, and add up the rest."""
         groups: dict[tuple[str, ...], list[Piece]] = defaultdict(list)
         for piece in pieces:
-            parts = [
-                piece.product.poly,
-                piece.multiplier,
-                *(piece.square.basis if piece.square else ()),
-            ]
-            present = set().union(*(part.indices for part in parts))
-            over = tuple(i for i in piece.product.over if i in present or i[0] != atoms.ROWS)
-            groups[over].append(piece)
+            over = (i for i in piece.product.over if i[0] != ROWS or i in piece.poly.indices)
+            groups[tuple(over)].append(piece)
         terms = [*map(self._term, groups.pop((), []))]
-        for over, group in groups.items():
-            ops = {">=" if piece.square else piece.product.op for piece in group}
-            poly = Poly.sum(
-                p.product.poly * p.multiplier * (p.square.expand() if p.square else 1)
-                for p in group
-            )
+        for indices, group in groups.items():
+            ops = {piece.op for piece in group}
             op = next(op for op in (">", ">=", "==") if op in ops)
-            step: Step = self._combine(poly, op, [*map(self._term, group)])
-            for index in over:
+            step: Step = view.combine(Poly.sum(p.poly for p in group), op, map(self._term, group))
+            for index in indices:
                 step = Average(step, index)
             terms.append(Term((step,)))
         cited = [premise for piece in pieces for premise in piece.product.premises]
         if view.divisor is None:
             step = Combine(self.claim.relation, tuple(terms))
         else:
-            product = self._combine(view.goal, self.op, terms)
-            step = Cancel(self.claim.relation.poly, view.divisor.step, product)
+            step = Cancel(self.goal, view.divisor.step, view.combine(view.goal, self.op, terms))
             cited.append(view.divisor)
         return Fact(self.claim, step, frozenset().union(*(premise.uses for premise in cited)))
 
     def _term(self, piece: Piece) -> Term:
-        square = piece.square and Square(
-            tuple(map(self._unfold, piece.square.basis)), piece.square.gram
-        )
-        premises = tuple(premise.step for premise in piece.product.premises)
-        return Term(premises, self._unfold(piece.multiplier), square)
-
-    def _combine(self, poly: Poly, op: str, terms: Sequence[Term]) -> Combine:
-        return Combine(Relation(self._unfold(poly), op), tuple(terms))
-
-    def _unfold(self, poly: Poly) -> Poly:
-        return self.context.unfold(poly)
-
-
-def _premise(fact: Fact, relation: Relation) -> Premise:
-    """In a product, p ≠ 0 stands for p² > 0."""
-    if relation.op == "!=":
-        return Premise(relation.poly**2, ">", 2 * fact.degree, fact.step, fact.uses)
-    return Premise(relation.poly, relation.op, fact.degree, fact.step, fact.uses)
-
-
-def _equalities(premises: Sequence[Premise]) -> tuple[Premise, ...]:
-    return tuple(premise for premise in premises if premise.op == "==")
+        unfold, square = self.context.unfold, piece.square
+        if square is not None:
+            square = Square(tuple(map(unfold, square.basis)), square.gram, square.factor)
+        steps = tuple(premise.step for premise in piece.product.premises)
+        return Term(steps, unfold(piece.multiplier), square)

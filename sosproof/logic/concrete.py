@@ -120,6 +120,7 @@ class Point:
         """A proof of a relation in which every symbol has a value."""
         if relation.poly.indices:
             terms, rest = self._put_in(relation.poly)
+            require(relation.op != "!=" or not terms, "state p != 0 as p**2 > 0 for each row")
             inspected = Inspect(Relation(rest, relation.op))
             self.checker(inspected)
             return Combine(relation, (*terms, Term((inspected,)))) if terms else inspected

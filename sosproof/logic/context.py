@@ -81,7 +81,7 @@ class Context:
 
     def cite(self, kind: str, name: str | None, fact: Fact) -> Fact:
         """The fact under a name of its own in the outline, by which later steps cite it."""
-        if not self.nesting:
+        if not self.nesting or kind in ("axiom", "theorem"):
             degree = int(fact.degree) if fact.degree < float("inf") else None
             name = self.record(kind, name or kind, fact.claim, degree, fact.uses)
             fact = replace(fact, uses=frozenset([name]))
@@ -151,17 +151,17 @@ class Context:
 
     def _define_inverse(self, name: str, value: Expr, known: Sequence[Fact]) -> None:
         p = value.poly
-        positive = attempt(value > 0, known)
-        nonzero = positive or close(value != 0, known, None, f"to divide by {value}, ")
-        domain = nonzero.step
-        if positive:
-            domain = Combine(Relation(p, "!="), (Term((positive.step,)),))
+        signed = attempt(value > 0, known) or attempt(value < 0, known)
+        nonzero = signed or close(value != 0, known, None, f"to divide by {value}, ")
+        domain = Combine(Relation(p, "!="), (Term((signed.step,)),)) if signed else nonzero.step
         new = Definition(name, "inv", (p,))
         s = self._defined_symbol(new, "inverse", value)
         facts = [Fact(s * value == 1, Assume(Hypothesis(new.relations[0])), nonzero.uses)]
-        if positive:
+        if signed:
             product = combined(value * s > 0, [Term((facts[0].step,)), Term()])
-            facts.append(Fact(s > 0, Cancel(s.poly, positive.step, product.step), positive.uses))
+            claim = Claim(s, signed.claim.op, s.like(0))
+            step = Cancel(claim.relation.poly, signed.step, product.step)
+            facts.append(Fact(claim, step, signed.uses))
         self.defined[name] = Defined(new, domain, tuple(facts))
 
     def root(self, value: Expr, by: Sequence[Fact] = ()) -> Expr:

@@ -25,7 +25,7 @@ def refute(claim: Claim, facts: Sequence[Fact], purpose: str) -> None:
         f"  the two sides there: {found.text(claim.left.poly)} and {found.text(claim.right.poly)}",
     ]
     broken = [
-        min(axiom.uses, default="")
+        min(axiom.uses)
         for hypothesis, axiom in context.axioms.items()
         if hypothesis.relation.poly.symbols <= found.values.keys()
         if not found.satisfies(hypothesis.relation)
@@ -43,13 +43,15 @@ def stuck(
     limit += f" within {claim.context.time_limit} s" * late
     sign = "vanish" if claim.op == "==" else f"be {claim.relation.op} 0"
     lines = [f"{purpose}no proof of {claim} was found{limit} from {_cited(facts)}."]
-    lines += [f"  left over: {brief(rest, 600)}, which must {sign}"] * bool(rest)
+    lines += [
+        f"  left over after subtracting the facts: {brief(rest, 600)}, which must {sign}"
+    ] * bool(rest)
     high = [fact for fact in facts if degree is not None and fact.degree > degree]
     lines += [f"  {fact.claim} has a proof of degree {fact.degree}" for fact in high]
     if claim.op == "==":
         lines.append("  an equality follows from equalities alone: prove <= and >= apart")
     lines += _schemas(facts)
-    lines.append("  list another fact, give a hint such as square(a - b), or split the step in two")
+    lines.append("  cite another fact, a lemma or a hint such as square(a - b), or split the step")
     return ProofError("\n".join(lines))
 
 

@@ -25,7 +25,7 @@ _COMPARE = {"==": operator.eq, ">=": operator.ge, ">": operator.gt, "!=": operat
 _SHAPES = ((1, 1), (2, 1), (1, 2), (4, 1), (2, 2))  # powers of two keep float averages exact
 _POOLS = ((0, 1), (0, 1, -1, 2), (0, 1, 1, -1, 2, -2, 3, 4, 0.5, -0.5, 10))
 _PARAMETERS = (0, 1, 1, -1, 2, 4, 16, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 4096, 9 / 16)
-_BATCH, _GENERATIONS, _SECONDS = 512, 12, 2.0
+_BATCH, _GENERATIONS, _SECONDS = 512, 30, 2.0
 
 
 @dataclass
@@ -105,7 +105,7 @@ def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None
     symbols = set().union(*(poly.symbols for poly in polys))
     chosen = [entry for name, entry in context.symbols.items() if name in symbols]
     sorts = {index[0] for entry in chosen for index in entry.indices}
-    random, deadline = np.random.default_rng(0), time.monotonic() + _SECONDS
+    random, deadline = np.random.default_rng(0), time.process_time() + _SECONDS
 
     def draw(shape: Instances, pool: Sequence[float]) -> dict[str, np.ndarray]:
         return {
@@ -128,7 +128,7 @@ def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None
             values = draw(shape, pool)
             score = faults(shape, values)
             for _ in range(_GENERATIONS):
-                if not score.all() or time.monotonic() > deadline:
+                if not score.all() or time.process_time() > deadline:
                     break
                 fresh = draw(shape, pool)
                 trial = {
@@ -139,7 +139,7 @@ def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None
                 score[better] = new[better]
                 for name, old in values.items():
                     old[better] = trial[name][better]
-            size = sum(np.abs(v).reshape(_BATCH, -1).sum(axis=1) for v in values.values())
+            size = sum(_height(value).reshape(_BATCH, -1).sum(axis=1) for value in values.values())
             for n in sorted(np.flatnonzero(score == 0), key=np.asarray(size).__getitem__)[:10]:
                 point = {name: _fractions(value[n : n + 1]) for name, value in values.items()}
                 found = _completed(context, Instances(rows, dimension, point), symbols)
@@ -149,6 +149,11 @@ def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None
 
 
 _fractions = np.frompyfunc(Fraction, 1, 1)
+
+
+def _height(values: np.ndarray) -> np.ndarray:
+    """How far from plain each number is: 0 is plainest, then 1 and −1, and 1/64 is like 64."""
+    return (values != 0) + (values < 0) / 2 + np.abs(np.log2(np.abs(values) + (values == 0)))
 
 
 def _completed(context: Context, batch: Instances, symbols: Iterable[str]) -> Instances:

@@ -14,7 +14,7 @@ from sosproof.kernel.atoms import ROWS
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.rules import Cancel, Term
 from sosproof.logic.errors import ScriptError
-from sosproof.logic.facts import E, Fact, Facts, combined, listed, square, square_term, summed
+from sosproof.logic.facts import E, Fact, Facts, combined, square, square_term, summed
 from sosproof.logic.script import lemma
 from sosproof.logic.terms import Claim, Expr, Operand
 from sosproof.logic.trimming import dropped_share
@@ -278,10 +278,10 @@ def trimming_step(
 
     `by` shows 0 ≤ b ≤ 1, E b ≤ η, E f⁴ ≤ κm², t ≥ 0 and t + 2c ≥ 0.
     """
-    (eta, kappa, c, t), m = map(f.like, (eta, kappa, c, t)), E(f**2, ROWS)
+    f, b, eta, kappa, c, t = _terms(f, b, eta, kappa, c, t)
+    m = E(f**2, ROWS)
     spread = _have(t >= 0, by) * _have(t + 2 * c >= 0, by)
-    conditions = b >= 0, b <= 1, E(b, ROWS) <= eta, E(f**4, ROWS) <= kappa * m**2
-    facts = [*(_have(condition, by) for condition in conditions), spread]
+    facts = [*_conditions(f, b, eta, kappa, by), spread]
     step = dropped_share(
         f.poly, b.poly, [p.step for p in facts], [p.poly for p in (eta, kappa, c, t)]
     )
@@ -297,6 +297,7 @@ def trimming(f: Expr, b: Expr, eta: Operand, kappa: Operand, by: Facts) -> Fact:
     E f⁴ ≤ κ·E[f²]², for parameters η > 0 and κ > 1 with ηκ ≤ 1.
     """
     eta, kappa, m = f.like(eta), f.like(kappa), E(f**2, ROWS)
+    conditions = _conditions(f, b, eta, kappa, by)
     rho, spread, share = _loss(eta, kappa, by)
     inverse = f.context.inverse(eta * (1 - eta), [spread])
     root, one = (
@@ -308,12 +309,17 @@ def trimming(f: Expr, b: Expr, eta: Operand, kappa: Operand, by: Facts) -> Fact:
     c = 1 - eta * t
     positive = _have(rho > 0) * _have(inverse > 0)
     room = _have(c >= 0, share * _have(eta > 0, by) * _have(inverse > 0), one)
-    step = trimming_step(f, b, eta, kappa, c, t, [positive, room, *listed(f.context, by)])
+    step = trimming_step(f, b, eta, kappa, c, t, [positive, room, conditions])
     simplify = [root * inverse, one * (kappa - 1), one * (rho * t)]
     claim = (1 - eta - rho) * m**2 <= m * E((1 - b) * f**2, ROWS)
     return _cancelled(
         claim, _have(t * claim.gap >= 0, step, [e * m**2 for e in simplify]), positive
     )
+
+
+def _conditions(f: Expr, b: Expr, eta: Expr, kappa: Expr, by: Facts) -> list[Fact]:
+    claims = b >= 0, b <= 1, E(b, ROWS) <= eta, E(f**4, ROWS) <= kappa * E(f**2, ROWS) ** 2
+    return [_have(claim, by) for claim in claims]
 
 
 def _loss(eta: Expr, kappa: Expr, by: Facts) -> tuple[Expr, Fact, Fact]:

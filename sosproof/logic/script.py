@@ -296,6 +296,10 @@ def lemma(function: Callable[P, R]) -> Callable[P, R]:
         context.nesting += 1
         try:
             result = function(*args, **kwargs)
+        except ProofError as error:
+            if context.nesting == 1:
+                error.reason = f"in the lemma {function.__name__}, {error.reason}"
+            raise
         finally:
             context.nesting -= 1
         facts = [context.cite("lemma", function.__name__, f) for f in listed(context, result)]

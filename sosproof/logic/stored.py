@@ -158,6 +158,8 @@ def replay(path: str | os.PathLike[str], data: Any = None) -> list[Replayed]:
     root = Path(path)
     if not root.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    if root.suffix == ".py" and root.is_file() and not is_script(root):
+        raise InputError(f"{root} is not a proof script: it has no `S = Script(...)` at top level")
     files = _files(root) if root.is_dir() else [root]
     stored = {certificate_path(file) if file.suffix == ".py" else file for file in files}
     if not stored:

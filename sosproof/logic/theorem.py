@@ -107,7 +107,7 @@ def conclude(name: str, fact: Fact, degree: int | None) -> Theorem:
         fact.step,
         context.cite("theorem", name, fact).uses,
         name=name,
-        axioms={min(axiom.uses, default=h.name): axiom for h, axiom in axioms.items()},
+        axioms={min(axiom.uses): axiom for axiom in axioms.values()},
         certificate=certificate,
     )
 

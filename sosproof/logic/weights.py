@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from flint import fmpq, fmpq_mat
@@ -26,11 +27,20 @@ _MOST_BINOMIALS = 20_000
 
 @dataclass(frozen=True)
 class Piece:
-    """One term of a certificate: a product of premises × a multiplier × a sum of squares."""
+    """One term of a certificate: a product of premises, times a multiplier or a sum of squares."""
 
     product: Product
     multiplier: Poly = ONE
     square: Square | None = None
+
+    @cached_property
+    def poly(self) -> Poly:
+        return self.product.poly * (self.square.expand() if self.square else self.multiplier)
+
+    @property
+    def op(self) -> str:
+        """How the term compares with 0."""
+        return ">=" if self.square else self.product.op
 
 
 @dataclass(frozen=True)
