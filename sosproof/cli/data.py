@@ -43,7 +43,7 @@ def save(
 
 def sources(args: Namespace) -> dict[str, Path]:
     """The files of `--data` by the name of their array; one with no name is under ""."""
-    found = {}
+    found: dict[str, Path] = {}
     for word in args.data or ():
         name, _, rest = word.partition("=")
         if not (rest and name.isidentifier()) or Path(word).exists():

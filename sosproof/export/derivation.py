@@ -35,7 +35,7 @@ class _Writer:
             self.count += 1
             self.labels[key] = f"({self.count})"
             relation = self.checker(step).relation
-            if isinstance(step, rules.Combine):
+            if isinstance(step, rules.Combine) and step.terms:
                 yield from self._identity(step)
             else:
                 yield f"{self.labels[key]} {self._reason(step)}", [_signed(relation)]
@@ -49,6 +49,8 @@ class _Writer:
         match step:
             case rules.Assume(hypothesis):
                 return self.sources.get(hypothesis, "Suppose")
+            case rules.Combine():
+                return "Trivially"
             case rules.Cancel(_, divisor, product):
                 return f"Dividing {self.labels[product]} by {self.labels[divisor]}"
             case rules.Split(cases):

@@ -9,7 +9,7 @@ from sosproof.export.mathematics import Typesetter
 from sosproof.export.passages import Passage, passages
 from sosproof.logic.notation import LATEX
 
-_PREAMBLE = r"""\documentclass{article}
+_PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage{amsmath,amssymb}
 \addtolength{\textwidth}{3cm}
 \addtolength{\oddsidemargin}{-1.5cm}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from sosproof.kernel.atoms import NAME
 from sosproof.logic.notation import LATEX
 
-_WIDTH = 76  # characters of the printed formula that fit on a line
+_WIDTH = 78  # digits that fit on a line
 _INDEX = r"[a-z][0-9]*'*"
 _TOKEN = re.compile(
     rf"(?P<total>(?:E|[EΣ]_{_INDEX})(?=\[(?![0-9,]+\])| [EΣ](?:_{_INDEX})?[ \[]))"
@@ -15,10 +15,12 @@ _TOKEN = re.compile(
     r"|(?P<function>abs|min|max|sqrt)(?=\()"
     r"|\*\*(?:(?P<power>[0-9]+)|\((?P<exponent>[0-9]+/[0-9]+)\))"
     rf"|(?P<symbol>{NAME}'*(?:\[[a-z0-9,']+\])?)"
-    r"|(?P<fraction>[0-9]{1,30}/[0-9]{1,30})(?![0-9]|\*\*)"
-    r"|(?P<digits>[0-9]{1,30})"
+    r"|(?<![0-9/])(?P<fraction>[0-9]{1,60}/[0-9]{1,60})(?![0-9]|\*\*)"
+    r"|(?P<digits>[0-9]{1,10})"
     r"|(?P<sign>[<>=!]=|\S)"
 )
+# Before a digit, and after a number too long to be set as a fraction, a product shows its sign.
+_NEEDS_DOT = re.compile(r"\*[0-9]|(?<=[0-9]{61})\*")
 _SIGNS = {
     ">=": r"\ge ",
     "<=": r"\le ",
@@ -48,13 +50,13 @@ class Typesetter:
         for line in formula:
             row, width = "&" + "{}" * (line[:1] in "+-="), 0.0
             for token in _TOKEN.finditer(line):
-                text = token[0]
+                text, tex = token[0], self._token(token)
                 signed = text in ("+", "-", ">=", "<=", "==", "!=", ">") or row.endswith(r",\ ")
-                if width > (0.65 if signed else 1) * _WIDTH and not text.startswith("**"):
+                size = _size(token, tex) + signed
+                if width + size > (0.8 if signed else 1) * _WIDTH and not text.startswith("**"):
                     yield row
                     row, width = r"&\qquad{}", 4
-                row += self._token(token)
-                width += max(map(len, text.lstrip("*").split("/"))) + signed
+                row, width = row + tex, width + size
             yield row
 
     def _token(self, token: re.Match[str]) -> str:
@@ -75,9 +77,17 @@ class Typesetter:
                 return r"\tfrac{{{}}}{{{}}}".format(*text.split("/"))
             case "digits":
                 return text
-        if text == "*" and token.string[token.end() : token.end() + 1].isdigit():
+        if text == "*" and _NEEDS_DOT.match(token.string, token.start()):
             return r"\cdot "
         return _SIGNS.get(text) or _literal(text)
+
+
+def _size(token: re.Match[str], tex: str) -> float:
+    """About how many digits a token is as wide as."""
+    if tex.startswith(r"\mathtt"):
+        return len(tex) - 9
+    size = max(map(len, token[0].lstrip("*").split("/")))
+    return min(size, 2 + size / 3) if token["symbol"] else size
 
 
 def _pretty(atom: str) -> str:

@@ -29,7 +29,9 @@ def run(args: Namespace) -> Report:
 
     options = given(args, "method", "solver", "time_limit")
     fit = robust_fit(X, y, args.gamma, fit_intercept=args.intercept, names=table.columns, **options)
-    guarantee = fit.certify(X, y, args.mse, time_limit=args.time_limit) if args.guarantee else None
+    guarantee = None
+    if args.guarantee:
+        guarantee = fit.certify(X, y, args.mse, time_limit=args.time_limit, first_row=1)
     summary = fit.summary(guarantee, first_row=1)
     if guarantee is None:
         summary = summary.rpartition("\n\n")[0]  # its last words are about Python's `certify`
@@ -69,7 +71,7 @@ def _fit(fit: RobustFit) -> dict[str, Any]:
 def _guarantee(guarantee: Guarantee | None) -> dict[str, Any]:
     intervals = guarantee and guarantee.intervals
     return {
-        **bounds(radius=guarantee and guarantee.radius),
+        **bounds(radius=guarantee.radius if guarantee else None),
         "mse": guarantee and guarantee.mse,
         "reason": guarantee and guarantee.reason,
         "intervals": intervals

@@ -1,7 +1,7 @@
 """A table from rows of cells."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -33,6 +33,10 @@ def _table(rows: Iterable[Row], layout: Layout, reading: Reading, delimiter: str
     lines, columns = _body(rows, layout, reading.gaps)
     names = _names(layout, columns, reading.gaps)
     chosen = reading.chosen(names)
+    if reading.gaps and any(not all(map(is_blank, columns[n])) for n in _rest(names, chosen)):
+        # Where rows have labels, an empty row is a spacer, and not a row that nobody observed.
+        real = [not all(map(is_blank, cells)) for cells in zip(*columns, strict=True)]
+        lines, columns = [*compress(lines, real)], [[*compress(c, real)] for c in columns]
     values = to_floats([Column(names[n], columns[n], lines) for n in chosen], reading, delimiter)
     return _assemble(layout, names, chosen, values, dict(enumerate(columns)))
 
@@ -44,7 +48,7 @@ def _regular(text: Delimited, head: list[Row], layout: Layout, reading: Reading)
     _, columns = _body(head, layout, reading.gaps)
     names = _names(layout, columns, reading.gaps)
     chosen = reading.chosen(names)
-    others: dict[int, list[Cell]] = {n: [] for n in {*range(len(names))} - {*chosen}}
+    others: dict[int, list[Cell]] = {n: [] for n in _rest(names, chosen)}
     try:
         values = np.loadtxt(
             text.lines(),
@@ -66,6 +70,10 @@ def _regular(text: Delimited, head: list[Row], layout: Layout, reading: Reading)
     return _assemble(layout, names, chosen, values[:, chosen] if others else values, others)
 
 
+def _rest(names: list[str], chosen: list[int]) -> list[int]:
+    return sorted({*range(len(names))} - {*chosen})
+
+
 def _keeper(cells: list[Cell]) -> Callable[[str], float]:
     def keep(cell: str) -> float:
         cells.append(cell)
@@ -76,7 +84,9 @@ def _keeper(cells: list[Cell]) -> Callable[[str], float]:
 
 def _body(rows: Iterable[Row], layout: Layout, gaps: bool) -> tuple[list[int], list[list[Cell]]]:
     """The line of each row of data, and the columns of cells."""
-    width, lines, flat = len(layout.names), [], []
+    width = len(layout.names)
+    lines: list[int] = []
+    flat: list[Cell] = []
     named = max((n + 1 for n, name in enumerate(layout.names) if name), default=width)
     for line, cells in rows:
         empty = is_blank(cells[0]) and all(map(is_blank, cells))
@@ -117,7 +127,7 @@ def _assemble(
     values: np.ndarray,
     columns: dict[int, list[Cell]],
 ) -> Table:
-    others = sorted({*range(len(names))} - {*chosen})
+    others = _rest(names, chosen)
     kept = sorted([*chosen, *(n for n in others if names[n] or not all(map(is_blank, columns[n])))])
     labels = [Labels(at, layout.names[n], columns[n]) for at, n in enumerate(kept) if n in others]
     notes = [*layout.notes]

@@ -1,6 +1,7 @@
 """Columns of cells as floats. A cell that could be read in two ways is refused, never guessed."""
 
 import math
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,7 +84,10 @@ def _refuse_text(columns: Sequence[Column]) -> None:
     wordy = [c for c in columns if not any(map(is_number, c.cells)) and any(map(is_text, c.cells))]
     if wordy:
         row = next(row for row, cell in enumerate(wordy[0].cells) if is_text(cell))
-        raise text_columns([column.name for column in wordy], wordy[0].shown(row))
+        raise text_columns(
+            [column.name for column in wordy],
+            f"line {wordy[0].lines[row]} has {wordy[0].cells[row]!r:.40}",
+        )
 
 
 def _decimal_mark(columns: Sequence[Column], delimiter: str) -> str:
@@ -130,7 +134,7 @@ def _floats(column: Column, mark: str) -> list[float]:
     for row, cell in enumerate(cells):
         if (value := number(cell, mark)) is None:
             reason = f" with a decimal {_MARKS[mark]}" if is_number(cell) else ""
-            if row == 0 and not reason:
+            if row == 0 and not reason and re.fullmatch(r"V\d+", column.name):
                 reason = f"; if that line names the columns, pass --header {column.lines[0]}"
             raise InputError(f"{column.shown(row)}, which is not a number{reason}")
         values.append(value)

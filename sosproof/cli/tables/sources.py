@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from sosproof.cli.extras import require_extra
-from sosproof.cli.tables.cells import Cell, Row, is_blank, is_text
+from sosproof.cli.tables.cells import Cell, Row, is_blank, is_number, is_text
 from sosproof.cli.tables.table import Reading, listing
 from sosproof.kernel.errors import InputError
 
@@ -70,11 +70,12 @@ def _score(head: list[str], delimiter: str) -> tuple[float, int]:
 
 
 def workbook_rows(raw: bytes, sheet: str | None) -> list[Row]:
-    """The rows of the named sheet, or of the only one that holds anything."""
+    """The rows of the named sheet, or of the only one that holds numbers."""
     require_extra("excel", "reading .xlsx")
     sheets = _sheets(raw, values=True)
     if sheet is None:
         used = [name for name, rows in sheets.items() if any(map(_holds_something, rows))]
+        used = [name for name in used if any(map(_holds_numbers, sheets[name]))] or used
         if len(used) > 1:
             raise InputError(f"the workbook has the sheets {listing(used)}: name one with --sheet")
         if not used:
@@ -128,6 +129,10 @@ def _require_values(values: list[tuple[Any, ...]], formulas: list[tuple[Any, ...
 
 def _holds_something(cells: tuple[Any, ...]) -> bool:
     return not all(is_blank(_cell(value)) for value in cells)
+
+
+def _holds_numbers(cells: tuple[Any, ...]) -> bool:
+    return any(is_number(_cell(value)) for value in cells)
 
 
 def _cell(value: object) -> Cell:

@@ -55,7 +55,8 @@ def prelude() -> str:
 def theorems(certificate: Certificate, name: str = "claim") -> str:
     """What follows the prelude: each part's proof, then all the theorems, named after `name`."""
     parts = [_flat(part) for part in parts_of(certificate.content)]
-    proofs, stated = [], []
+    proofs: list[str] = []
+    stated: list[str] = []
     for number, (statement, steps) in enumerate(parts, 1):
         title = name if len(parts) == 1 else f"{name}{number}"
         checker = Checker(statement.constants)

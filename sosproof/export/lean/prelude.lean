@@ -27,10 +27,12 @@ def scale (k : Z) (p : P) : P := p.rec nil (fun j => .int (k.mul j)) fun _ _ a b
 def add (p : P) : P → P := p.rec (fun q => q)
   (fun k q => q.rec (.int k) (fun j => .int (k.add j)) fun _ d c _ => node c d)
   fun a b f g q => q.rec (node a b) (fun _ => node (f q) b) fun c d _ _ => node (f c) (g d)
+/-- `short` if `p` is `nil`, and otherwise `long`. It spares the work on absent terms. -/
+def skip (p short long : P) : P := p.rec short (fun _ => long) fun _ _ _ _ => long
 def lift (f : P → P) (q : P) : P :=
-  q.rec nil (fun j => node (f (.int j)) nil) fun c _ _ d => node (f c) d
-def mul (p : P) : P → P :=
-  p.rec (fun _ => nil) scale fun _ _ f g q => add (lift f q) (node nil (g q))
+  q.rec nil (fun j => node (f (.int j)) nil) fun c _ _ d => node (skip c nil (f c)) d
+def mul (p : P) : P → P := p.rec (fun _ => nil) scale fun a b f g q =>
+  skip a (node nil (g q)) (skip b (lift f q) (add (lift f q) (node nil (g q))))
 def subst (p : P) : List P → P := p.rec (fun _ => nil) (fun k _ => .int k)
   fun _ _ f g z => add (f z.tail) (mul (z.headD nil) (g z))
 def zero (p : P) : Bool := p.rec true (fun k => k.a.beq k.b) fun _ _ a b => a.rec false b
@@ -97,19 +99,32 @@ theorem ev_add (v : List K) (p q) : ev v (add p q) = ev v p + ev v q := by
     | nil => exact (Semiring.add_zero _).symm
     | int j => show ev v (node (add a (.int j)) b) = _; simp only [ev, f]; grobner
     | node c d => show ev v (node (add a c) (add b d)) = _; simp only [ev, f, g]; grobner
+theorem ev_skip (v : List K) {p short long} {x : K} (h : p = nil → ev v short = x)
+    (g : ev v long = x) : ev v (skip p short long) = x := by
+  cases p with
+  | nil => exact h rfl
+  | _ => exact g
 theorem ev_lift (v : List K) {f c} (h : ∀ q, ev v.tail (f q) = c * ev v.tail q) (q) :
     ev v (lift f q) = c * ev v q := by
   induction q with
   | nil => exact (Semiring.mul_zero _).symm
   | int j => show ev v (node (f _) nil) = _; simp only [ev, h, Semiring.mul_zero, Semiring.add_zero]
-  | node a b _ g => show ev v (node (f a) (lift f b)) = _; simp only [ev, h, g]; grobner
+  | node a b _ g =>
+    show ev v.tail (skip a nil (f a)) + _ * ev v (lift f b) = _
+    rw [ev_skip v.tail (fun h => by rw [h]; exact (Semiring.mul_zero _).symm) (h a), g, ev]; grobner
 theorem ev_mul (v : List K) (p q) : ev v (mul p q) = ev v p * ev v q := by
   induction p generalizing v q with
   | nil => exact (Semiring.zero_mul _).symm
   | int k => exact ev_scale v k q
   | node a b f g =>
-    show ev v (add (lift (mul a) q) (node nil (mul b q))) = _
-    simp only [ev_add, ev_lift v (f v.tail), ev, g]; grobner
+    have low := ev_lift v (f v.tail) q
+    have high : ev v (node nil (mul b q)) = v.headD 0 * ev v b * ev v q := by
+      simp only [ev, g, AddCommMonoid.zero_add, Semiring.mul_assoc]
+    refine ev_skip v (fun h => high.trans ?_) (ev_skip v (fun h => low.trans ?_) ?_)
+    · simp only [h, ev, AddCommMonoid.zero_add]
+    · simp only [h, ev, Semiring.mul_zero, Semiring.add_zero]
+    · exact (ev_add v (lift (mul a) q) (node nil (mul b q))).trans
+        (by rw [low, high]; exact (Semiring.right_distrib ..).symm)
 theorem ev_subst (v : List K) (p z) : ev v (subst p z) = ev (z.map (ev v)) p := by
   induction p generalizing z with
   | node a b f g =>

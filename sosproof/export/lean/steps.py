@@ -89,7 +89,8 @@ class Lemmas:
         """Σ weight · term = q becomes an identity in integers, and the common factor cancels."""
         goal, terms = step.goal, [self._term(term) for term in step.terms if term.multiplier]
         common = reduce(fmpz.lcm, (weight.q for _, _, weight in terms), denominator(goal.poly))
-        strict, weak = [], []
+        strict: list[str] = []
+        weak: list[str] = []
         for proof, op, weight in terms:
             factor = _positive((weight * common).p)
             if op == "==":

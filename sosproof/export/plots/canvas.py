@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from sosproof.kernel.files import write_atomically
 
 # These stay apart under the common kinds of colour blindness.
-BLUE, RED, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
+BLUE, RED, GREEN, GREY = "#0072b2", "#d55e00", "#b2e2d5", "#666666"
 
 
 def panels(count: int) -> tuple[Figure, list[Any]]:

@@ -30,6 +30,8 @@ def plot_completion(completion: Completion, M: Any, rank: int | None = None) -> 
     places = np.arange(1, len(values) + 1)
     right.plot(places[:rank], values[:rank], "o", c=BLUE, label=f"kept, at rank {rank}")
     right.plot(places[rank:], values[rank:], "o", c=GREY, mfc="none", label="taken as noise")
+    for line in right.lines:
+        line.set_clip_on(False)
     right.set(title="Spectrum of the SDP's answer", xlabel="index", ylabel="singular value")
     right.set_ylim(bottom=0, top=1.08 * values.max(initial=0) or 1)
     right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -72,7 +72,7 @@ class _Sample:
 
     def scatter(self, axes: Any, across: np.ndarray, up: np.ndarray) -> None:
         few, flagged = len(up) < 300, ~self.inliers
-        style = {"s": 24 if few else 7, "alpha": 0.9 if few else 0.5, "zorder": 3}
+        style = {"s": 24 if few else 9, "alpha": 0.9 if few else 0.7, "zorder": 3}
         total = len(self.fit.inliers)
         share = f" (of {len(up):,} sampled)" if len(up) < total else ""
         axes.scatter(across[~flagged], up[~flagged], c=BLUE, lw=0, label="row", **style)
@@ -86,7 +86,7 @@ class _Sample:
         """Number the flagged rows from 1. Rows that lie together share a label."""
         near = np.ptp(points, axis=0) * (0.07, 0.04)
         groups: list[list[int]] = []
-        for at in np.flatnonzero(~self.inliers):
+        for at in np.flatnonzero(~self.inliers).tolist():
             close = (g for g in groups if (abs(points[g] - points[at]) <= near).all(axis=1).any())
             if (group := next(close, None)) is None:
                 groups.append(group := [])
@@ -114,7 +114,7 @@ def _draw_fit(axes: Any, sample: _Sample, guarantee: Guarantee | None, target: s
     axes.plot(line, line * fit.coef[0] + fit.intercept if single else line, c=GREY, label="fit")
     certified = guarantee is not None and guarantee.radius is not None
     if guarantee is not None and certified:
-        style = {"color": GREEN, "alpha": 0.3, "label": "certified band"}
+        style = {"color": GREEN, "zorder": 1, "label": "certified band"}
         if single:
             axes.fill_between(line, *guarantee.band(line[:, None]), lw=0, **style)
         else:
