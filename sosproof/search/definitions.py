@@ -87,9 +87,8 @@ class _Unfolding:
 
         def signed(poly: Poly) -> Search[Known]:
             weak = plain.asking(poly, ">=")
-            return (proof := (yield from self.proof(weak, earlier))) and strictly(
-                Known(weak.goal, proof), nonzero
-            )
+            proof = yield from self.proof(weak, earlier)
+            return None if proof is None else strictly(Known(weak.goal, proof), nonzero)
 
         sign = yield from within(_SIGN_BUDGET, race([(1.0, signed(d)), (1.0, signed(-d))]))
         return sign or nonzero

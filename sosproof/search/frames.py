@@ -120,7 +120,7 @@ def balanced_frame(problem: Problem) -> Frame:
     boxed = intervals(problem.known)
     variables = [atom for atom in problem.variables if atom not in boxed]
     exponents, sizes = [], []
-    for poly in (problem.goal.poly, *(k.poly for k in problem.known)):
+    for poly in problem.polys:
         if len(poly.terms) > 1:
             logs = np.array(
                 [math.log2(abs(int(c.p))) - math.log2(int(c.q)) for c in poly.terms.values()]

@@ -38,7 +38,7 @@ class Flag:
         lattice = fmpz_mat(np.rint(embedding * 2**16).astype(np.int64).tolist())
         transform = lattice.lll(transform=True)[1].tolist()
         vectors = np.array([[int(entry) for entry in row] for row in transform], dtype=float)
-        lengths = np.linalg.qr((vectors @ embedding).T, mode="r").diagonal()
+        lengths = np.linalg.qr((vectors @ embedding).T).R.diagonal()
         sizes = np.maximum.accumulate(lengths[::-1] ** -2.0)[::-1]
         return Flag(np.clip(vectors, -_LARGEST, _LARGEST).astype(np.int64), sizes)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from flint import fmpq
@@ -41,21 +42,13 @@ class Polynomials:
         position = {name: n for n, name in enumerate(variables)}
         monomials = [m for poly in polys for m in poly.terms]
         length = max([1, *map(len, monomials)])
-        padding = [[len(variables)] * (length - n) for n in range(length + 1)]
-        factors = [[*map(position.__getitem__, m), *padding[len(m)]] for m in monomials]
-        sizes = map(scale, polys)
-        weights = [
-            float(c / size)
-            for poly, size in zip(polys, sizes, strict=True)
-            for c in poly.terms.values()
-        ]
-        return Polynomials(
-            len(polys),
-            len(variables),
-            np.repeat(np.arange(len(polys)), [len(poly.terms) for poly in polys]),
-            np.array(factors, np.intp).reshape(-1, length),
-            np.array(weights),
-        )
+        lengths = np.fromiter(map(len, monomials), int, len(monomials))
+        factors = np.full((len(monomials), length), len(variables))
+        atoms = map(position.__getitem__, chain.from_iterable(monomials))
+        factors[np.arange(length) < lengths[:, None]] = list(atoms)
+        owners = np.repeat(np.arange(len(polys)), [len(poly.terms) for poly in polys])
+        weights = np.array([c for poly in polys for c in _scaled_coefficients(poly)])
+        return Polynomials(len(polys), len(variables), owners, factors, weights)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """One row of values for each point."""
@@ -106,7 +99,17 @@ class Polynomials:
 
 def scale(poly: Poly) -> fmpq:
     """The size of the largest coefficient, or 1 for the zero polynomial."""
-    return max(map(abs, poly.terms.values()), default=fmpq(1))
+    coefficients = poly.terms.values()
+    return max(max(coefficients), -min(coefficients)) if coefficients else fmpq(1)
+
+
+def _scaled_coefficients(poly: Poly) -> list[float]:
+    if poly.size()[1] > 900:  # a coefficient may be beyond a float's range
+        size = scale(poly)
+        return [float(c / size) for c in poly.terms.values()]
+    floats = [*map(float, poly.terms.values())]
+    largest = max(map(abs, floats), default=1.0)
+    return [c / largest for c in floats]
 
 
 def _differentiated(

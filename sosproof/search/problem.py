@@ -64,10 +64,15 @@ class Problem:
     known: tuple[Known, ...] = ()
     origin: Mapping[str, Poly] = field(default_factory=dict)
 
+    @property
+    def polys(self) -> list[Poly]:
+        """The polynomials of the goal and of each premise."""
+        return [self.goal.poly, *(k.poly for k in self.known)]
+
     @cached_property
     def variables(self) -> list[str]:
         """The atoms that occur, in order."""
-        return variables_of([self.goal.poly, *(k.poly for k in self.known)])
+        return variables_of(self.polys)
 
     @property
     def equalities(self) -> list[Known]:

@@ -109,7 +109,7 @@ class Relaxation:
     def gram(self, block: int, x: Sequence[fmpq]) -> fmpq_mat:
         """A block of an exact x, as a matrix."""
         side = len(self.faces[block])
-        index = self.starts[block] + _packed(*np.indices((side, side)), side)
+        index = self.starts[block] + _packed(np.arange(side)[:, None], np.arange(side), side)
         return fmpq_mat(side, side, [x[n] for n in index.ravel().tolist()])
 
     def _settle(self, faces: list[Face]) -> None:

@@ -1,5 +1,6 @@
 """The order of work for one problem: reduce it, then race every method, cheap work first."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -13,13 +14,14 @@ from sosproof.search.context import Context
 from sosproof.search.frames import Frame, balanced_frame, box_frame, cone_frame, intervals
 from sosproof.search.ladder import Ladder
 from sosproof.search.manifest import manifest_proof, manifest_terms
-from sosproof.search.problem import Known, Problem, Prover, Reduced, is_form
+from sosproof.search.problem import Known, Problem, Prover, Reduced, is_form, total_degree
 from sosproof.search.race import Search, after, race
 from sosproof.search.reductions.elimination import complete_equalities, eliminate_variable
 from sosproof.search.reductions.factors import drop_factors
 from sosproof.search.reductions.forced import drop_repeats, find_equalities
 from sosproof.search.reductions.homogeneity import homogenise, homogenise_simplex
 from sosproof.search.reductions.monomials import as_ratios, deflate
+from sosproof.search.reductions.truncation import by_truncation
 from sosproof.search.steps import (
     ABSURD,
     antisymmetry,
@@ -34,6 +36,7 @@ DEPTH = 12
 """How many case splits may be nested."""
 
 _LIFTING = 3e-5  # seconds for each term of a proof, to lift it and later to check it
+_LARGE_BLOCK = 50  # the side from which a goal of lower degree is worth a try
 _HIGHEST_POWER = 6  # of a multiplier
 
 
@@ -45,7 +48,7 @@ def search(
         return (yield from _within_degree(problem, context))
     lifts: list[Callable[[Step], Step]] = []
     while (proof := manifest_proof(problem)) is None:
-        yield 1e-4 + 1e-5 * sum(len(r.poly.terms) for r in (problem.goal, *problem.known))
+        yield 1e-4 + 1e-5 * sum(len(poly.terms) for poly in problem.polys)
         reduced = next(filter(None, (reduction(problem) for reduction in _EQUIVALENCES)), None)
         final = reduced is None
         reduced = reduced or canonical_problem(problem)
@@ -141,6 +144,13 @@ class _Methods:
         if reduced := homogenise(problem):
             yield 0.7, lifted(reduced, self._search)
         yield 1, self._flat()
+        count, degree = len(problem.variables), total_degree(problem.goal.poly)
+        if op != "==" and math.comb(count + (degree + 1) // 2, count) > _LARGE_BLOCK:
+            for lower in range(2, min(degree, 10), 2):
+                yield (
+                    1,
+                    by_truncation(problem, lower, partial(search, context=self.context, depth=0)),
+                )
         if op == "==":
             yield 1, both_ways(problem, self._search)
         elif problem.goal != ABSURD:
@@ -171,11 +181,13 @@ class _Methods:
 
     def _changed(self, reduction: Callable[[Problem], Reduced | None]) -> Search[Step]:
         reduced = reduction(self.problem)
-        return reduced and (yield from lifted(reduced, self._search))
+        return None if reduced is None else (yield from lifted(reduced, self._search))
 
     def _split(self, split: Callable[[Problem], splits.Branch | None]) -> Search[Step]:
         tree = split(self.problem)
-        return tree and (yield from splits.by_cases(self.problem, tree, self._deeper))
+        if tree is None:
+            return None
+        return (yield from splits.by_cases(self.problem, tree, self._deeper))
 
     def _contradiction(self, depth: int) -> Search[Step]:
         """The Positivstellensatz: the goal's negation joins the premises, and their products."""
@@ -192,7 +204,7 @@ class _Methods:
         problem, goal = self.problem, self.problem.goal
         power = 1 if len(problem.signs) == len(problem.variables) else 2
         q = Poly({(atom,) * power: 1 for atom in problem.variables})
-        if not all(is_form(r.poly) for r in (goal, *problem.known)):
+        if not all(map(is_form, problem.polys)):
             q += 1
         positive = Known.assumed(Relation(q, ">"))
         if terms := manifest_terms(q, problem.signs, strict=True):

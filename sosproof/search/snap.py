@@ -54,10 +54,15 @@ class Snapper:
         self.landscape = landscape
         self._anchors: dict[Poly, list[Point]] = {}
 
-    def near(self, point: np.ndarray, tolerances: Sequence[float] = TOLERANCES) -> Iterator[Point]:
-        """Exact points near this one, simplest first. They give the free variables only."""
+    def near(
+        self, point: np.ndarray, tolerances: Sequence[float] = TOLERANCES, push: bool = True
+    ) -> Iterator[Point]:
+        """Exact points near this one, simplest first. They give the free variables only.
+
+        With `push`, a point that rounding takes out of the set is first moved further inside.
+        """
         landscape, seen = self.landscape, set()
-        can_push = not landscape.equal.all() and len(point) <= MAX_VARIABLES
+        can_push = push and not landscape.equal.all() and len(point) <= MAX_VARIABLES
         for tolerance in tolerances:
             for margin in (0.0, 4 * tolerance) if can_push else (0.0,):
                 with np.errstate(all="ignore"):

@@ -28,7 +28,7 @@ def moved(monomial: Monomial, permutation: Permutation) -> Monomial:
 class Symmetry:
     """A group of permutations of the variables, each with the way that it permutes the premises."""
 
-    def __init__(self, elements: list[tuple[Permutation, dict[Known, Known]]]) -> None:
+    def __init__(self, elements: Sequence[tuple[Permutation, dict[Known, Known]]]) -> None:
         self.elements = elements
         self._orbits: dict[Monomial, Monomial] = {}
 
@@ -78,7 +78,7 @@ class Symmetry:
         for factors in products:
             if frozenset(factors) not in seen:
                 kept.append(factors)
-                seen.update(frozenset(map(images.get, factors)) for _, images in self.elements)  # type: ignore[arg-type]
+                seen.update(frozenset(images[k] for k in factors) for _, images in self.elements)
         return kept
 
     def average(self, summands: Sequence[Summand]) -> list[Summand]:
@@ -107,7 +107,7 @@ def _summed(square: Square, group: Sequence[Permutation], divisor: int) -> Squar
     place = {m: n for n, m in enumerate(monomials)}
     for transversal in reversed(_stabiliser_chain(group)):
         sources = (np.argsort([place[moved(m, g)] for m in monomials]) for g in transversal)
-        total = sum(total[np.ix_(source, source)] for source in sources)
+        total = np.sum([total[np.ix_(source, source)] for source in sources], axis=0)
     # With R the echelon form of T and P its pivots, T = Rᵀ·T[P, P]·R.
     echelon, rank = fmpq_mat(total.tolist()).rref()
     rows = echelon.tolist()[:rank]

@@ -41,7 +41,7 @@ class Cube:
         points = self.values[np.arange(width), np.abs(starts[:, :, None] - self.values).argmin(2)]
         values, banned_until = self.polys(points), np.zeros((count, width))
         record, best = np.inf, [points[:0]]
-        for step in range(2 * width + 10):
+        for step in range(width + 20):
             merits = self._merits(values[:, :, None], 1e6)[:, 0]
             if merits.min() < record - 1e-9:
                 record, best = merits.min(), []

@@ -61,11 +61,12 @@ class Incumbent:
             self.improve(self._cube.values[np.arange(width), corners])
             return
         with np.errstate(all="ignore"):
-            small = landscape.completed(small_points(len(landscape.free), 2000))
+            entries = min(2000, 200_000 // len(landscape.objective.terms or [0]))
+            small = landscape.completed(small_points(len(landscape.free), entries))
             small = small[landscape.feasible(small)]
             small = small[np.argsort(landscape.cost(small)[:, 0], kind="stable")[:1]]
         each = landscape.seconds(1) - landscape.seconds(0)
-        count = int(min(seconds / (each + 1e-9), 24 << seed))
+        count = int(min(seconds / (each + 1e-9), 16 << seed))
         self.improve(np.vstack([small, random_starts(landscape, count, seed, 1.0 + seed)]))
 
     def follow(self, hints: Sequence[Mapping[str, float]]) -> None:
@@ -108,38 +109,45 @@ class Incumbent:
             yield guess
 
     def _snap(self) -> None:
-        """Find exact points: a simple one beside each minimiser, or else a close one to the first."""
+        """Find exact points: the minimisers that are rational, or else one close to the first."""
+        landscape, first = self.landscape, self.points[0]
         self.zeros = []
-        for n, point in enumerate(self.points):
-            for exact, simple in self._exact_points(point, first=not n):
-                value = self._value(exact)
-                if self.upper is None or value < self.upper:
-                    self.upper, self.point, self.zeros = value, exact, []
-                if value == self.upper and simple and exact not in self.zeros:
-                    self.zeros.append(exact)
-                if float(value) <= self.estimate + self.noise:
-                    break
-            if not self.zeros or time.monotonic() > self.deadline:
+        for point in self.points:
+            if time.monotonic() > self.deadline and self.point is not None:
+                return
+            if (exact := self._rational(point)) is not None:
+                self._note(exact, is_minimiser=True)
+        if (
+            not self.zeros
+            and (solved := _stationary(landscape, first))
+            and self._snapper.feasible(solved)
+        ):
+            self._note(solved, is_minimiser=True)
+        for exact in () if self.zeros else self._snapper.near(first, (1e-12, 1e-9, 1e-6, 1e-3)):
+            if float(self._note(exact, is_minimiser=False)) <= self.estimate + self.noise:
                 break
-        if self.zeros:
-            self.point = self.zeros[0]
 
-    def _exact_points(self, point: np.ndarray, first: bool) -> Iterator[tuple[Point, bool]]:
-        """Candidates, and whether each looks like the minimiser itself rather than a neighbour."""
-        landscape, snapper = self.landscape, self._snapper
-        if self.discrete:
-            yield from ((exact, True) for exact in snapper.near(point, (1e-13,)))
-            return
-        for exact in snapper.near(point, (0.3, 0.03, 1e-3, 1e-5, 1e-8, 1e-11)):
-            floats = snapper.floats(exact)
-            if landscape.cost(floats[None])[0, 0] * self._unit <= self.estimate + self.noise / 1000:
-                height = max((int(value.q) for value in exact.values()), default=1)
-                if height <= 30 or height**2 * np.abs(floats - point).max() < 1e-4:
-                    yield exact, True
-        if first:
-            if (solved := _stationary(landscape, point)) and snapper.feasible(solved):
-                yield solved, True
-            yield from ((exact, False) for exact in snapper.near(point, (1e-12, 1e-9, 1e-6, 1e-3)))
+    def _rational(self, point: np.ndarray) -> Point | None:
+        """A point so simple that it is taken for the minimiser itself, not for a neighbour."""
+        tolerances = (1e-13,) if self.discrete else (0.3, 0.03, 1e-3, 1e-5, 1e-8, 1e-11)
+        for exact in self._snapper.near(point, tolerances, push=False):
+            floats = self._snapper.floats(exact)
+            value = self.landscape.cost(floats[None])[0, 0] * self._unit
+            height = max((int(x.q) for x in exact.values()), default=1)
+            distance = np.abs(floats - point).max(initial=0)
+            simple = height <= 30 or (height < 10**7 and height**2 * distance < 1e-4)
+            if self.discrete or (simple and value <= self.estimate + self.noise / 1000):
+                return exact
+        return None
+
+    def _note(self, point: Point, is_minimiser: bool) -> fmpq:
+        value = self._value(point)
+        if self.upper is None or value < self.upper:
+            self.upper, self.point, self.zeros = value, point, []
+        if is_minimiser and value == self.upper and point not in self.zeros:
+            self.zeros.append(point)
+            self.point = self.zeros[0]
+        return value
 
     def _value(self, point: Point) -> fmpq:
         setting, objective = self.landscape.setting, self.landscape.objective

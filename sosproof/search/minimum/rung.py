@@ -14,11 +14,12 @@ from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.search.ansatz import ansatz
 from sosproof.search.facial import forecast, solve_exactly
-from sosproof.search.identity import Identity
+from sosproof.search.identity import Block, Identity
 from sosproof.search.levels import LARGE, Level, dual_of, pinned, shortest_below
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.minimum.shapes import Shape
 from sosproof.search.minimum.tight import Vanishing, null_spaces, round_by_degree
+from sosproof.search.problem import Known
 from sosproof.search.pseudo import PseudoExpectation
 from sosproof.search.relaxation import Relaxation
 from sosproof.search.rounding import Exact, round_point
@@ -150,7 +151,7 @@ class Rung:
 
     def _ansatz(self, target: Poly, parts: Sequence[Poly]) -> Identity:
         shape, known = self.shape, self.chart.known
-        return ansatz(
+        identity = ansatz(
             target,
             known,
             shape.degree,
@@ -158,6 +159,7 @@ class Rung:
             products=shape.products,
             sparsity=shape.sparsity,
         )
+        return replace(identity, blocks=_maximal(identity.blocks)) if shape.sparsity else identity
 
     def _rounded(
         self, relaxation: Relaxation, x: np.ndarray, value: fmpq, *grids: int
@@ -170,3 +172,16 @@ class Rung:
 
     def _bound(self, value: fmpq, exact: Exact | None) -> Bound | None:
         return None if exact is None else Bound(value, self.chart.lift(exact.proofs[0]))
+
+
+def _maximal(blocks: Sequence[Block]) -> tuple[Block, ...]:
+    """The blocks that lie inside no other. Overlapping cliques give many that do."""
+    holders: dict[tuple[tuple[Known, ...], Monomial], set[int]] = {}
+    kept = []
+    for n, block in enumerate(sorted(blocks, key=lambda block: -len(block.basis))):
+        sets = [holders.setdefault((block.factors, m), set()) for m in block.basis]
+        if sets and not set.intersection(*sets):
+            kept.append(block)
+            for holding in sets:
+                holding.add(n)
+    return tuple(kept)

@@ -217,8 +217,8 @@ class _Search:
             return
         hints = moments.minimizers()
         with suppress(UnknownMoment):
-            hints = hints or [moments.mean]
-            if best.estimate > value + self._loss(value):
+            if not hints or best.estimate > value + self._loss(value):
+                hints.append(moments.mean)
                 count = 16 if best.landscape.seconds(16) < 0.2 else 1
                 hints += [
                     dict(zip(moments.variables, row, strict=True)) for row in moments.sample(count)

@@ -24,6 +24,7 @@ from sosproof.search.pseudo import PseudoExpectation
 from sosproof.search.squares import square_of
 from sosproof.solvers.sdp import SDP, Cone, triangle
 from sosproof.solvers.solve import solve
+from sosproof.solvers.unit_diagonal import solve_unit_diagonal
 
 _FROM = 30  # variables; below this the general relaxation is as quick
 
@@ -60,19 +61,22 @@ class Shor:
         cost = forms[[-1]].toarray()[0] - margin * (2 - cone.multiplicity)
         constant, cost[cone.starts[0]] = cost[cone.starts[0]], 0.0
         sdp = SDP(cone, (forms + slacks)[:-1], np.eye(1, len(self._known) + 1)[0], cost)
-        tolerance = min(loss / 3 / max(np.abs(cost).sum() * radius**2, 1e-300) * 4, 1e-7)
-        answer = solve(sdp, solver, seconds_left(deadline), max(tolerance, 1e-10))
-        if answer.x is None or answer.y is None:
-            return None
-        self._moments = answer.x[cone.starts[0] :]
+        found = self._on_cube(sdp, loss / 3, deadline) if solver is None else None
+        if found is None:
+            tolerance = np.clip(loss / (np.abs(cost).sum() * radius**2 + 1e-300), 1e-10, 1e-7)
+            answer = solve(sdp, solver, seconds_left(deadline), tolerance)
+            if answer.x is None or answer.y is None:
+                return None
+            found = answer.x[cone.starts[0] :], answer.y
+        self._moments, y = found
         # Rounding t moves the Gram matrix by less than the margin that the cost left for it.
         spread = float(abs(forms[1:-1]).sum(axis=0).max(initial=1.0))
         shift = math.ceil(math.log2(4 * spread / margin))
         unit = fmpq(2) ** -shift
-        weights = [int(n) * unit for n in np.rint(np.ldexp(answer.y[1:], shift))]
+        weights = [int(n) * unit for n in np.rint(np.ldexp(y[1:], shift))]
         if any(weights[n - 1] < 0 for n in signed):
             return None
-        lower = shortest_below(answer.y[0] + constant, loss / 3)
+        lower = shortest_below(y[0] + constant, loss / 3)
         terms = [k.times(t) for k, t in zip(self._known, weights, strict=True) if t]
         goal = objective - lower
         rest = Poly.sum([goal, *(k.poly * -t for k, t in zip(self._known, weights, strict=True))])
@@ -88,6 +92,27 @@ class Shor:
         monomials = [tuple(sorted(basis[i] + basis[j])) for i, j in pairs]
         inner = PseudoExpectation(dict(zip(monomials, self._moments.tolist(), strict=True)), 2)
         return self.chart.pulled_back(inner, monomials)
+
+    def _on_cube(
+        self, sdp: SDP, gap: float, deadline: float
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """x and y, if the hypotheses are x² = 1 for every variable and nothing else."""
+        names = [min(k.poly.atoms, default="") for k in self._known]
+        signs = [
+            k.poly.terms.get((name, name), 0) for k, name in zip(self._known, names, strict=True)
+        ]
+        spins = all(
+            k.op == "==" and k.poly.terms == {(name, name): sign, (): -sign}
+            for k, name, sign in zip(self._known, names, signs, strict=True)
+        )
+        if not spins or sorted(names) != sorted(self._index):
+            return None
+        (cost,) = sdp.cone.unpack(sdp.c / sdp.cone.multiplicity).psd
+        if (found := solve_unit_diagonal(cost, gap, deadline)) is None:
+            return None
+        factor, diagonal = found
+        weights = diagonal[[self._index[name] for name in names]] / np.array(signs, float)
+        return (factor @ factor.T)[triangle(len(cost))], np.append(diagonal.sum(), weights)
 
     def _places(self, poly: Poly) -> list[tuple[int, ...]]:
         get = self._index.__getitem__

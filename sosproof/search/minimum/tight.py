@@ -75,13 +75,15 @@ class Vanishing:
         echelon, rank = fmpq_mat(values).rref()
         if not rank:
             return face, np.arange(len(face))
-        rows = np.array(echelon.tolist()[:rank], object)
-        pivots = (rows != 0).argmax(axis=1)
-        leading = np.setdiff1d(np.arange(len(face)), pivots)
+        rows = echelon.tolist()[:rank]
+        pivots = [next(a for a, c in enumerate(row) if c) for row in rows]
+        leading = [a for a in range(len(face)) if a not in pivots]
         vanishing = np.zeros((len(leading), len(block.basis)), object)
-        vanishing[np.arange(len(leading)), face[leading]] = 1
-        vanishing[:, face[pivots]] = -rows[:, leading].T
-        return vanishing, leading
+        for polynomial, a in zip(vanishing, leading, strict=True):
+            polynomial[face[a]] = 1
+            for pivot, row in zip(pivots, rows, strict=True):
+                polynomial[face[pivot]] = -row[a]
+        return vanishing, np.array(leading, int)
 
 
 def round_by_degree(relaxation: Relaxation, x: np.ndarray, bound: fmpq, bits: int) -> Exact | None:

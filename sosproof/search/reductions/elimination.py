@@ -55,7 +55,7 @@ def solved_for(problem: Problem, equality: Known, atom: str) -> Reduced:
 def eliminate_variable(problem: Problem) -> Reduced | None:
     """Solve an equality for a variable, unless the higher degree outweighs the lost variable."""
     count = len(problem.variables)
-    monomials = [m for r in (problem.goal, *problem.known) for m in r.poly.terms]
+    monomials = [m for poly in problem.polys for m in poly.terms]
     before = math.comb(count + (max(map(len, monomials), default=0) + 1) // 2, count)
     options = []
     for n, k in enumerate(problem.equalities):

@@ -14,10 +14,10 @@ _MOST_TERMS = 60  # of a premise that is worth factoring
 
 def drop_repeats(problem: Problem) -> Reduced | None:
     """Leave out constants, which are true by now, and premises that another one repeats."""
-    seen: dict[tuple[Poly, bool], Known] = {}
+    seen: dict[tuple[Poly, str], Known] = {}
     for k in sorted(problem.known, key=lambda k: k.op != ">"):
         if total_degree(k.poly):
-            seen.setdefault((_monic(k.poly, k.signed), k.signed or k.op), k)
+            seen.setdefault((_monic(k.poly, k.signed), k.op[0]), k)
     kept = set(seen.values())
     unwanted = [k for k in problem.known if k not in kept]
     return Reduced(problem.without(*unwanted)) if unwanted else None

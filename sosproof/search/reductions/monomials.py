@@ -14,7 +14,7 @@ from sosproof.search.steps import congruent, invertible, mapped, squared, strict
 
 def even_variables(problem: Problem) -> list[str]:
     """The variables that occur only to even powers."""
-    monomials = (m for r in (problem.goal, *problem.known) for m in r.poly.terms)
+    monomials = (m for poly in problem.polys for m in poly.terms)
     odd = {atom for m in monomials for atom, power in Counter(m).items() if power % 2}
     return [atom for atom in problem.variables if atom not in odd]
 
