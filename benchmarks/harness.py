@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Options:
-    """How to run. Rows that need outside data, or a peer that is missing, say so and are skipped."""
+    """How to run. A row that lacks its outside data or its peer says so and is skipped."""
 
     data: Path | None = None  # the folder of outside data sets
     full: bool = False  # also run the slow rows

@@ -32,7 +32,27 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from sosproof.algebra.ideal import Ideal as Ideal
+    from sosproof.algebra.verify import verify as verify
+    from sosproof.estimators.completion import complete as complete
+    from sosproof.estimators.hyper import hypercontractivity as hypercontractivity
+    from sosproof.estimators.imputer import LowRankImputer as LowRankImputer
+    from sosproof.estimators.pcr import SemirandomPCR as SemirandomPCR
+    from sosproof.estimators.regression import RobustRegressor as RobustRegressor
+    from sosproof.estimators.trimmed import trimmed_optimum as trimmed_optimum
+    from sosproof.kernel.certificate import Certificate as Certificate
+    from sosproof.kernel.errors import InputError as InputError
+    from sosproof.kernel.errors import InvalidCertificate as InvalidCertificate
+    from sosproof.kernel.verified import Verified as Verified
+    from sosproof.logic import Script as Script
+    from sosproof.programs.rows import RowProgram as RowProgram
+    from sosproof.programs.unknowns import SOSProgram as SOSProgram
+    from sosproof.search.batch import prove_many as prove_many
+    from sosproof.search.minimum import minimize as minimize
+    from sosproof.search.prover import prove as prove
+    from sosproof.search.pseudo import PseudoExpectation as PseudoExpectation
+else:
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

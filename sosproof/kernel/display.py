@@ -1,7 +1,7 @@
 """Polynomials and bounds as text. Without sums, a polynomial can be read back as a formula."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from functools import lru_cache
@@ -63,7 +63,7 @@ def _sum(summands: Iterable[Summand]) -> str:
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
-def _product(factors: list[str]) -> str:
+def _product(factors: Sequence[str]) -> str:
     counts = ((f, factors.count(f)) for f in dict.fromkeys(factors))
     return "*".join(f if n == 1 else f"{f}**{n}" for f, n in counts)
 
