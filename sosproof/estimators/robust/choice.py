@@ -29,7 +29,8 @@ def choose_rule(A: np.ndarray, y: np.ndarray, found: Filter, gamma: float) -> Ru
 
 
 def _robust_rule(A: np.ndarray, y: np.ndarray, found: Filter, blamed: float, gamma: float) -> Rule:
-    if blamed <= gamma + _TOLERANCE:
+    # Chance gaps lower an envelope, so on few rows the filter blames more than there are.
+    if blamed <= gamma + _TOLERANCE + 1 / np.sqrt(len(A)):
         return found
     plausible = max(gamma + _MARGIN, _ALWAYS_PLAUSIBLE)
     if rule := _without_worst_slices(A, y, found, plausible):

@@ -136,7 +136,7 @@ def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray) -> Line:
     at = np.rint((np.clip(shifts, _SHIFTS[0], _SHIFTS[-1]) - _SHIFTS[0]) / _SHIFT_STEP).astype(int)
     total = reduce(np.add, map(partial(np.take, axis=0), masses, at))
     i, j, k = np.unravel_index(total.argmax(), total.shape)
-    return Line(intercepts[i], slopes[j], _SIGMAS[k])
+    return Line(float(intercepts[i]), float(slopes[j]), float(_SIGMAS[k]))
 
 
 def clean_shares(
@@ -165,7 +165,7 @@ def dependence(slices: Slices, u: np.ndarray, weights: np.ndarray) -> float:
     observed = np.add.reduceat(slices.counts(u, weights), groups, axis=1)
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
     statistic = 2 * np.sum(observed * np.log((observed + 1e-9) / (expected + 1e-9)))
-    freedom = max(np.count_nonzero(observed.any(axis=1)) - 1, 1) * (len(groups) - 1)
+    freedom = max(int(observed.any(axis=1).sum()) - 1, 1) * (len(groups) - 1)
     return float((statistic - freedom) / np.sqrt(2 * freedom))
 
 
