@@ -40,7 +40,9 @@ def read_problems(path: Path, assume: list[str]) -> list[Problem]:
         except json.JSONDecodeError as error:
             reason = f"{error.msg}, at character {error.pos + 1}"
             raise InputError(f"{path}, line {number}: not one JSON object ({reason})") from None
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise InputError(f"{path}, line {number}: its nesting is past the limit") from None
+        except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
     if not problems:
         raise InputError(f"{path} holds no statement")

@@ -79,7 +79,14 @@ def _write(text: str, stream: TextIO) -> None:
     """Text from a stranger's file must not steer the terminal."""
     if hasattr(stream, "reconfigure"):
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    print(_CONTROLS.sub(lambda sign: ascii(sign[0])[1:-1], text), file=stream, flush=True)
+    text = _CONTROLS.sub(lambda sign: ascii(sign[0])[1:-1], text)
+    if "tqdm" in sys.modules:
+        from tqdm import tqdm
+
+        tqdm.write(text, file=stream)  # above any progress bar
+    else:
+        print(text, file=stream)
+    stream.flush()
 
 
 def _plain(value: Any) -> Any:

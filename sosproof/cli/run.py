@@ -10,8 +10,8 @@ from importlib import import_module
 
 from sosproof.cli.arguments import parse
 from sosproof.cli.report import Exit, Report, note, show
+from sosproof.cli.waiting import waiting
 from sosproof.kernel.errors import InputError, InvalidCertificate
-from sosproof.progress import showing
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: list[str]) -> Report:
     try:
         args = parse(words)
-        with showing(sys.stderr.isatty()), warnings.catch_warnings():
+        with waiting(args.command), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return import_module(args.module).run(args)
     except InputError as error:

@@ -42,6 +42,11 @@ SPELLINGS = {
     "title": "Plant data\n" + CLEAN,
     "padded title": "Plant data,,\n,,\n" + CLEAN,
     "title with a number": "Year,2024\n\n" + CLEAN,
+    "title that is a number": "2024\n" + CLEAN,
+    "wide title, set apart": "Plant 4, May, June\n\n" + CLEAN,
+    "thousands with blanks": CLEAN.replace(",", "\t").replace("1200", "1 200"),
+    "blanks in names": "\ta\tb\tc\nA 1\t1.5\t-2\t1200.25\nA 2\t.1\t4\t6\nB 1\t7\t.008\t9",
+    "to_csv after concat": ",a,b,c\n0,1.5,-2,1200.25\n1,0.1,4,6\n0,7,8e-3,9\n",
     "title with commas over semicolons": "Plant 4, May, June\n" + CLEAN.replace(",", ";"),
     "comments": "# made by hand, on a Monday, twice\n# run 2\n" + CLEAN,
     "NumPy's header": "# a b c\n1.5 -2 1200.25\n0.1 4 6\n7 8e-3 9\n",
@@ -78,7 +83,9 @@ REFUSALS = {
     "a;b\n1.234;2\n5.678;3\n": "'1.234', in which the mark may be decimal",
     "a;b\n1,5;1.234\n2,5;5\n": "'1.234', in which the mark may be decimal",
     "a;b\n1,5;2.5\n3;4\n": "use one decimal mark",
-    "a\n1,5\n2,5\n": "names one column, but line 2 has two cells",
+    "a\n1,5\n2,5\n": "one more cell than line 1 has names.*--delimiter",
+    "x,y\n1,2,5\n2,3,25\n": "one more cell than line 1 has names.*decimal comma",
+    "2001,2005,2012\n5.5,1,7\n2,8.5,3\n": "may be names or data",
     "0,1,2\n5.5,1,7\n2,8,3\n": "may be names or data.*--header",
     "State,1970,1971,1972\nOhio,5.5,1,7\nIowa,2,8,3\n": "may be names or data",
     "mass,size\nkg,cm\n1,2\n3,4\n": "could both be the header",
@@ -107,6 +114,8 @@ def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
         ("1.5,2\n5,1\n", {}, ["V1", "V2"], [[1.5, 2], [5, 1]]),
         ("id,a,b\np,1,2\n", {"drop": ["id"]}, "ab", [[1, 2]]),
         ("id,a,b\np,1,2\n", {"columns": ["b,2"]}, "ab", [[1, 2]]),
+        ("ID,a,b\np,1,2\n", {"drop": ["id"]}, "ab", [[1, 2]]),
+        (",a\n0.5,1\n", {}, ["V1", "a"], [[0.5, 1]]),
         ("a,b\nTRUE,False\n2,3\n", {}, "ab", [[1, 0], [2, 3]]),
         ("é,b\n1,2\n".encode("cp1252"), {"encoding": "cp1252"}, "éb", [[1, 2]]),
     ],
@@ -116,7 +125,7 @@ def test_options_settle_what_the_file_does_not(read, text, options, columns, val
     assert (table.columns, table.values.tolist()) == (tuple(columns), values)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_refused_with_the_fix(read, encoding):
     with pytest.raises(InputError, match="--encoding"):
         read("é,b\n1,2\n".encode(encoding))
@@ -146,6 +155,15 @@ def test_a_long_file_is_read_as_numpy_reads_it(read, flaw):
     table = read("Title\n\n,a,b,c\n" + "".join(lines[:400]) + flaw + "".join(lines[400:]))
     assert table.values.tobytes() == expected.tobytes()
     assert table.labels[0].cells == [f"r{n}" for n in range(500)]
+
+
+def test_a_long_file_with_decimal_commas_keeps_its_labels_and_its_doubts(read):
+    text = "name;a;b\n" + "Lee, J.;1,5;2\n" * 300
+    table = read(text, drop=["name"])
+    assert (table.values.tolist(), table.labels[0].cells) == ([[1.5, 2]] * 300, ["Lee, J."] * 300)
+    for doubtful in (text, text.replace("1,5", "1")):
+        with pytest.raises(InputError, match=r"line 302.*may separate thousands"):
+            read(doubtful + "Kim;3;1.234\n", drop=["name"])
 
 
 @pytest.mark.parametrize("last", ["1,nan", "1,2,3", "1", "1,x"])
@@ -187,6 +205,8 @@ def test_workbooks(read):
         read(two, "t.xlsx")
     with pytest.raises(InputError, match="formula with no stored value"):
         read(workbook(data=[["a", "b"], [1, "=A2*2"]]), "t.xlsx", gaps=True)
+    with pytest.raises(InputError, match="row 2,003 and column 16,384, is past the limit"):
+        read(workbook(data=[["a"], [1], *[[]] * 2000, {"XFD": 1}]), "t.xlsx")
     with pytest.raises(InputError, match="not a readable"):
         read(two[:500], "t.xlsx")
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from sosproof.cli.tables.cells import Cell, Row, is_blank
 from sosproof.cli.tables.layout import HEAD, Layout, are_row_names, find_layout
-from sosproof.cli.tables.numbers import Column, to_floats
+from sosproof.cli.tables.numbers import Column, evident_mark, to_floats
 from sosproof.cli.tables.sources import Delimited
-from sosproof.cli.tables.table import Labels, Reading, Table, default_name
+from sosproof.cli.tables.table import Labels, Reading, Table, default_name, listing
 from sosproof.kernel.errors import InputError
 
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -18,7 +18,7 @@ _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 def from_text(text: Delimited, reading: Reading) -> Table:
     """A delimited file. A long one that is regular goes through NumPy's faster reader."""
     head = list(islice(text.rows(), HEAD))
-    layout = find_layout(head, reading.header)
+    layout = find_layout(head, reading.header, text.delimiter)
     if len(head) == HEAD and (table := _regular(text, head, layout, reading)) is not None:
         return table
     return _table(text.rows(), layout, reading, text.delimiter)
@@ -43,20 +43,24 @@ def _table(rows: Iterable[Row], layout: Layout, reading: Reading, delimiter: str
 
 def _regular(text: Delimited, head: list[Row], layout: Layout, reading: Reading) -> Table | None:
     """None unless every row is whole and every number plain. NumPy converts as `float` does."""
-    if reading.decimal == "," or text.delimiter == ";":
-        return None
-    _, columns = _body(head, layout, reading.gaps)
+    lines, columns = _body(head, layout, reading.gaps)
     names = _names(layout, columns, reading.gaps)
     chosen = reading.chosen(names)
+    sample = [Column(names[n], columns[n], lines) for n in chosen]
+    mark = reading.decimal or evident_mark(sample, text.delimiter)
+    if mark is None:
+        return None
+    # With the two marks exchanged, NumPy reads decimal commas, and fails on any point.
+    swap = str.maketrans(",.", ".,") if mark == "," else {}
     others: dict[int, list[Cell]] = {n: [] for n in _rest(names, chosen)}
     try:
         values = np.loadtxt(
-            text.lines(),
-            delimiter=None if text.delimiter == " " else text.delimiter,
+            (line.translate(swap) for line in text.lines()) if swap else text.lines(),
+            delimiter=None if text.delimiter == " " else text.delimiter.translate(swap),
             comments=None,
             quotechar='"',
             skiprows=layout.start,
-            converters={n: _keeper(cells) for n, cells in others.items()},
+            converters={n: _keeper(cells, swap) for n, cells in others.items()},
             ndmin=2,
         )
     except ValueError:
@@ -74,9 +78,9 @@ def _rest(names: list[str], chosen: list[int]) -> list[int]:
     return sorted({*range(len(names))} - {*chosen})
 
 
-def _keeper(cells: list[Cell]) -> Callable[[str], float]:
+def _keeper(cells: list[Cell], swap: dict[int, int]) -> Callable[[str], float]:
     def keep(cell: str) -> float:
-        cells.append(cell)
+        cells.append(cell.translate(swap))
         return 0.0
 
     return keep
@@ -133,6 +137,8 @@ def _assemble(
     notes = [*layout.notes]
     if not all(names[n] for n in kept):
         notes.append("the first column is read as row names")
+    if unnamed := [names[n] for n in chosen if layout.has_header and not layout.names[n]]:
+        notes.append(f"a column with no name is read as data: {listing(unnamed)}")
     for column in labels:
         if (last := str(column.cells[-1]).strip()).lower() in _SUMMARIES:
             raise InputError(f"row {len(values)} is labelled {last!r}, so it is no data: remove it")

@@ -12,7 +12,7 @@ from sosproof.kernel.errors import InputError
 HEAD = 200
 """How many rows are enough to find the layout."""
 
-_ROW_NAMES = ("", "unnamed: 0", "rownames", "row.names", "rowname")
+_ROW_NAMES = ("", "unnamed: 0", "...1", "rownames", "row.names", "rowname")
 _WHICH = "give the line of the column names with --header LINE, or --header 0 if there are none"
 
 
@@ -26,7 +26,7 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def find_layout(head: Sequence[Row], header: int | None) -> Layout:
+def find_layout(head: Sequence[Row], header: int | None, delimiter: str = "") -> Layout:
     """The layout, given the first rows and the header's line if the user knows it."""
     rows = [row for row in head if _filled(row)]
     if not rows:
@@ -49,15 +49,14 @@ def find_layout(head: Sequence[Row], header: int | None) -> Layout:
         start = titles[-1].line if titles else 0
         return Layout(start, ("",) * width, False, tuple(notes))
     body = [row for row in rows if row.line > heading.line]
-    return Layout(heading.line, _names(heading, body, width), True, tuple(notes))
+    return Layout(heading.line, _names(heading, body, width, delimiter), True, tuple(notes))
 
 
 def are_row_names(name: str, cells: Sequence[Cell]) -> bool:
     """Whether a first column is what R or pandas writes before the data."""
     if name.lower() not in _ROW_NAMES:
         return False
-    whole = all(str(cell).strip().isdecimal() for cell in cells) and len({*cells}) == len(cells)
-    return whole or any(map(is_text, cells))
+    return all(str(cell).strip().isdecimal() for cell in cells) or any(map(is_text, cells))
 
 
 def _titles_and_heading(rows: list[Row], width: int) -> tuple[list[Row], Row | None]:
@@ -78,7 +77,8 @@ def _titles_and_heading(rows: list[Row], width: int) -> tuple[list[Row], Row | N
         return rows[:first], _numbered_heading(rows[first:])
     *titles, heading = rows[:first]
     for row in titles:
-        if not _may_be_title(row, _filled(heading)) and len(row.cells) <= width:
+        apart = titles[-1].line + 1 < heading.line
+        if not (apart or _may_be_title(row, _filled(heading)) or len(row.cells) > width):
             raise InputError(
                 f"line {row.line} ({_shown(row)}) and line {heading.line} ({_shown(heading)}) "
                 "could both be the header: keep one, or give the last with --header LINE"
@@ -96,7 +96,9 @@ def _numbered_heading(rows: list[Row]) -> Row | None:
     if corner and (values == [*range(len(values))] or is_text(rows[1].cells[0])):
         return first
     counts = [str(cell).strip() for cell in first.cells] == [*map(str, range(len(first.cells)))]
-    if (_is_evenly_spaced(first, 3) or (counts and values)) and not _is_evenly_spaced(rows[1], 2):
+    spaced = _is_evenly_spaced(first, 3) or (counts and values)
+    years = _is_rising(first) and not any(map(_is_whole, rows[1:]))
+    if years or (spaced and not _is_evenly_spaced(rows[1], 2)):
         raise InputError(f"line {first.line} ({_shown(first)}) may be names or data: {_WHICH}")
     return None
 
@@ -109,7 +111,17 @@ def _is_evenly_spaced(row: Row, least: int) -> bool:
     return len(points) >= least and whole and len(slopes) == 1 and min(slopes) > 0
 
 
-def _names(heading: Row, body: list[Row], width: int) -> tuple[str, ...]:
+def _is_whole(row: Row) -> bool:
+    return all(str(cell).strip().lstrip("-").isdecimal() for cell in row.cells if is_number(cell))
+
+
+def _is_rising(row: Row) -> bool:
+    """Whether the row is three or more whole numbers in order, as years are."""
+    values = [float(cell) for cell in row.cells if str(cell).strip().isdecimal()]
+    return _is_whole(row) and len(values) > 2 and all(a < b for a, b in pairwise(values))
+
+
+def _names(heading: Row, body: list[Row], width: int, delimiter: str) -> tuple[str, ...]:
     names = [" ".join(str(cell).split()) for cell in heading.cells]
     if names[0] == "#" and len(names) > width:  # NumPy writes its header as a comment
         del names[0]
@@ -119,12 +131,15 @@ def _names(heading: Row, body: list[Row], width: int) -> tuple[str, ...]:
     full = [row for row in body if len(row.cells) == width]
     if len(names) == width - 1 and not all(is_blank(row.cells[-1]) for row in full):
         first = [row.cells[0] for row in full]
-        if width == 2 and not any(map(is_text, first)):
+        cells = (str(cell).strip() for row in full for cell in row.cells)
+        if delimiter == "," and all(cell.lstrip("-+").isdecimal() for cell in cells):
+            fix = "pass --delimiter ';'" if width == 2 else "save the file with semicolons"
             raise InputError(
-                f"line {heading.line} names one column, but line {full[0].line} has two cells. "
-                "If those are decimal commas, pass --delimiter ';'; if not, name both columns"
+                f"line {full[0].line} has one more cell than line {heading.line} has names. "
+                f"If that is a decimal comma, {fix}; if not, name every column"
             )
-        if are_row_names("", first):  # R's write.table has no heading for its row names
+        # R's write.table has no heading for its row names, which are all different.
+        if are_row_names("", first) and len({*first}) == len(first):
             return ("", *names)
         raise InputError(f"line {heading.line} has {len(names)} names, but rows have {width} cells")
     if len(names) < width and any(not is_blank(c) for row in full for c in row.cells[len(names) :]):
@@ -146,7 +161,8 @@ def _is_words(row: Row) -> bool:
 
 def _may_be_title(row: Row, width: int) -> bool:
     opening = next(cell for cell in row.cells if not is_blank(cell))
-    return str(opening).startswith("#") or (is_text(opening) and _filled(row) < width)
+    narrow = _filled(row) < width and (is_text(opening) or _filled(row) == 1)
+    return narrow or str(opening).startswith("#")
 
 
 def _shown(row: Row) -> str:

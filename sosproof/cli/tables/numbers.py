@@ -64,6 +64,14 @@ def to_floats(columns: Sequence[Column], reading: Reading, delimiter: str) -> np
     return values
 
 
+def evident_mark(columns: Sequence[Column], delimiter: str) -> str | None:
+    """The decimal mark of a table that starts with these cells, if it never uses the other."""
+    for mark in _MARKS:
+        if any(column.witness(mark) is not None for column in columns):
+            return mark
+    return None if delimiter == ";" else "."
+
+
 def not_finite(place: str, value: float) -> InputError:
     """The refusal of a missing or an infinite value."""
     if math.isnan(value):

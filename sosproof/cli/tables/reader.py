@@ -10,18 +10,7 @@ from sosproof.cli.tables.sources import Delimited, workbook_rows
 from sosproof.cli.tables.table import Reading, Table
 from sosproof.kernel.errors import InputError
 
-_OTHER_FORMATS = (
-    ".xls",
-    ".ods",
-    ".numbers",
-    ".npz",
-    ".gz",
-    ".zip",
-    ".json",
-    ".pkl",
-    ".rds",
-    ".mat",
-)
+_NOT_READ = (".xls", ".ods", ".numbers", ".npz", ".gz", ".zip", ".json", ".pkl", ".rds", ".mat")
 
 
 def read_table(path: str | os.PathLike[str], reading: Reading | None = None) -> Table:
@@ -46,7 +35,7 @@ def _read(path: Path, reading: Reading) -> Table:
     if suffix in (".parquet", ".pq") or path.is_dir():
         path.stat()
         return from_parquet(path, reading)
-    if suffix in _OTHER_FORMATS:
+    if suffix in _NOT_READ:
         raise InputError(f"{suffix} is not read: save the table as .csv, .xlsx, .npy or .parquet")
     raw = read_bytes(path)
     if suffix == ".npy":

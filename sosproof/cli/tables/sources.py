@@ -7,15 +7,15 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from sosproof.cli.extras import require_extra
 from sosproof.cli.tables.cells import Cell, Row, is_blank, is_number, is_text
 from sosproof.cli.tables.table import Reading, listing
+from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
 
-_DELIMITERS = (",", ";", "\t", "|", " ")
+SHEET_CELLS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,24 @@ class Delimited:
     @cached_property
     def delimiter(self) -> str:
         """The one under which most cells are numbers; of equals, the one that gives most cells."""
-        head = self.lines().readlines(1 << 16)[:100]
-        if any("\0" in line for line in head):
-            raise UnicodeError
         if self.reading.delimiter is not None:
             return self.reading.delimiter
+        head = self.lines().readlines(1 << 16)[:100]
         if head and (declared := re.fullmatch(r'"?sep=(.)"?\n', head[0])):
             return declared[1]
-        return max(_DELIMITERS, key=lambda delimiter: _score(head, delimiter))
+        # Titles are at the top, and say nothing about the table.
+        filled = [line for line in head if line.strip()]
+        body = filled[len(filled) // 2 :]
+        # Between tabs or semicolons, a blank is part of a cell: "Site 4", or "1 200".
+        parted = any(all(mark in line.strip() for line in body) for mark in ";\t|")
+        return max(",;\t|" + " " * (not parted), key=lambda delimiter: _score(body, delimiter))
 
     def rows(self) -> Iterator[Row]:
         """Each line that is not blank."""
         reader, line = _reader(self.lines(), self.delimiter, strict=True), 1
         try:
             for cells in reader:
-                if len(cells) > 1 or (cells and cells[0].strip(" \t\x1a")):
+                if len(cells) > 1 or (cells and cells[0].strip()):
                     yield Row(line, cells)
                 line = reader.line_num + 1
         except csv.Error as error:
@@ -59,13 +62,11 @@ def _reader(lines: Any, delimiter: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _score(head: list[str], delimiter: str) -> tuple[float, int]:
+def _score(lines: list[str], delimiter: str) -> tuple[float, int]:
     try:
-        rows = [row[:50] for row in _reader(head, delimiter, strict=False) if row]
+        cells = [cell for row in _reader(lines, delimiter, strict=False) for cell in row[:50]]
     except csv.Error:
         return 0, 0
-    # Titles are at the top, and say nothing about the table.
-    cells = [cell for row in islice(rows, len(rows) // 2, None) for cell in row]
     return sum(not is_text(cell) for cell in cells) / max(len(cells), 1), len(cells)
 
 
@@ -84,13 +85,15 @@ def workbook_rows(raw: bytes, sheet: str | None) -> list[Row]:
     if sheet not in sheets:
         raise InputError(f"there is no sheet {sheet!r}; the sheets are {listing([*sheets])}")
     grid = sheets[sheet]
-    if any(None in cells for cells in grid):
-        _require_values(grid, _sheets(raw, values=False)[sheet])
     while grid and not _holds_something(grid[-1]):
         grid.pop()
-    rows = [[_cell(value) for value in cells] for cells in grid]
+    rows = [[*map(_cell, cells)] for cells in grid]
     filled = {n for cells in rows for n, cell in enumerate(cells) if not is_blank(cell)} or {0}
     span = range(min(filled), max(filled) + 1)
+    extent = f"the sheet, with cells as far as row {len(rows):,} and column {span.stop:,},"
+    limits.within(len(rows) * len(span), SHEET_CELLS, extent)
+    if any(None in cells for cells in grid):
+        _require_values(grid, _sheets(raw, values=False)[sheet])
     return [
         Row(line, [cells[n] if n < len(cells) else "" for n in span])
         for line, cells in enumerate(rows, 1)
@@ -115,7 +118,7 @@ def _require_values(values: list[tuple[Any, ...]], formulas: list[tuple[Any, ...
     """A script that writes formulas stores no results. Such a column must not pass as gaps."""
     computed = False
     lacking = None
-    for line, (found, written) in enumerate(zip(values, formulas, strict=True), 1):
+    for line, (found, written) in enumerate(zip(values, formulas, strict=False), 1):
         for column, (value, formula) in enumerate(zip(found, written, strict=False), 1):
             computed |= value is not None and value != formula
             if value is None and formula is not None:

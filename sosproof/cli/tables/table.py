@@ -93,9 +93,12 @@ def default_name(position: int) -> str:
 
 
 def position_of(column: str, names: Sequence[str]) -> int:
-    """Where a column is, given its name or else its position from 1."""
+    """Where a column is, given its name, in any case that is unambiguous, or its position."""
     if (column := column.strip()) and column in names:
         return names.index(column)
+    alike = [n for n, name in enumerate(names) if name and name.casefold() == column.casefold()]
+    if len(alike) == 1:
+        return alike[0]
     if column.isdecimal() and len(column) < 10 and 1 <= int(column) <= len(names):
         return int(column) - 1
     raise InputError(f"there is no column {column!r}; the columns are {listing(names)}")

@@ -18,7 +18,7 @@ from sosproof.kernel.registry import KINDS, registered
 from sosproof.kernel.statement import FALSE, Relation, Statement
 from sosproof.kernel.verified import Content
 
-_HEADER = """\
+HEADER = """\
 /- Written by sosproof. What is proved is stated at the end of this file. -/
 
 open Std Lean.Grind
@@ -49,7 +49,7 @@ def to_lean(certificate: Certificate) -> str:
 
 def prelude() -> str:
     """What every exported file starts with."""
-    return _HEADER + "\n" + files(__name__).joinpath("prelude.lean").read_text(encoding="utf-8")
+    return HEADER + "\n" + files(__name__).joinpath("prelude.lean").read_text(encoding="utf-8")
 
 
 def theorems(certificate: Certificate, name: str = "claim") -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri
 
 from sosproof.estimators.blocks import take_rows
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from sosproof.estimators.guarantee import Guarantee
 
 _MOST_POINTS, _MOST_NUMBERED = 5000, 12
+_LABEL_SIZE = 0.15, 0.05  # as shares of the axes
 
 
 def plot_fit(
@@ -79,24 +81,23 @@ class _Sample:
         if flagged.any():
             name = f"{flagged.sum():,} flagged{share}"
             axes.scatter(across[flagged], up[flagged], c=RED, marker="x", label=name, **style)
-        if flagged.sum() <= _MOST_NUMBERED:
-            self._number(axes, np.column_stack([across, up]))
 
-    def _number(self, axes: Any, points: np.ndarray) -> None:
-        """Number the flagged rows from 1. Rows that lie together share a label."""
-        near = np.ptp(points, axis=0) * (0.07, 0.04)
-        groups: list[list[int]] = []
-        for at in np.flatnonzero(~self.inliers).tolist():
-            close = (g for g in groups if (abs(points[g] - points[at]) <= near).all(axis=1).any())
-            if (group := next(close, None)) is None:
-                groups.append(group := [])
-            group.append(at)
-        for group in groups:
-            rightward = points[group, 0].mean() < points[:, 0].min() + 0.6 * np.ptp(points[:, 0])
-            edge = (np.max if rightward else np.min)(points[group, 0]), points[group, 1].mean()
+    def number(self, axes: Any, across: np.ndarray, up: np.ndarray) -> None:
+        """Number the flagged rows from 1. Rows whose labels would collide share one."""
+        flagged = np.flatnonzero(~self.inliers)
+        if not 0 < len(flagged) <= _MOST_NUMBERED:
+            return
+        low, high = np.transpose([axes.get_xlim(), axes.get_ylim()])
+        points = (np.column_stack([across, up])[flagged] - low) / (high - low)
+        near = (abs(points[:, None] - points) <= _LABEL_SIZE).all(axis=2)
+        count, groups = connected_components(near)
+        for members in (groups == group for group in range(count)):
+            left, right = points[members, 0].min(), points[members, 0].max()
+            rightward = right < 0.8 or left < 1 - right
             axes.annotate(
-                ", ".join(str(self.rows[at] + 1) for at in group),
-                edge,
+                _runs(self.rows[flagged[members]] + 1),
+                (right if rightward else left, points[members, 1].mean()),
+                xycoords="axes fraction",
                 xytext=(6 if rightward else -6, 0),
                 textcoords="offset points",
                 ha="left" if rightward else "right",
@@ -106,12 +107,21 @@ class _Sample:
             )
 
 
+def _runs(numbers: np.ndarray) -> str:
+    """Rising numbers, as in "1–4, 9"."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return ", ".join(f"{r[0]}–{r[-1]}" if len(r) > 2 else ", ".join(map(str, r)) for r in runs)
+
+
 def _draw_fit(axes: Any, sample: _Sample, guarantee: Guarantee | None, target: str) -> None:
     fit, single = sample.fit, sample.X.shape[1] == 1
     across = sample.X[:, 0] if single else sample.fitted
     sample.scatter(axes, across, sample.y)
     line = np.linspace(across.min(), across.max(), 200)
     axes.plot(line, line * fit.coef[0] + fit.intercept if single else line, c=GREY, label="fit")
+    axes.margins(y=0.15)
+    axes.set_ylim(axes.get_ylim())  # far from the rows a band is wide, and would flatten them
+    sample.number(axes, across, sample.y)
     certified = guarantee is not None and guarantee.radius is not None
     if guarantee is not None and certified:
         style = {"color": GREEN, "zorder": 1, "label": "certified band"}
@@ -135,7 +145,8 @@ def _draw_leverage(axes: Any, sample: _Sample) -> None:
     Z = (sample.X - kept.mean(axis=0)) / spread
     precision = np.linalg.pinv(Z[sample.inliers].T @ Z[sample.inliers] / len(kept), hermitian=True)
     distances = np.sqrt(np.maximum(np.vecdot(Z @ precision, Z), 0))
-    sample.scatter(axes, distances, (sample.y - sample.fitted) / (scale or 1))
+    residuals = (sample.y - sample.fitted) / (scale or 1)
+    sample.scatter(axes, distances, residuals)
     axes.axhline(0, c=GREY, lw=0.8)
     usual = np.sqrt(chdtri(Z.shape[1], 0.025))
     axes.axvline(usual, c=GREY, ls="--", lw=1, label="97.5% of Gaussian rows are nearer")
@@ -145,4 +156,5 @@ def _draw_leverage(axes: Any, sample: _Sample) -> None:
         ylabel="residual, in noise deviations" if scale else "residual",
     )
     axes.set_xlim(left=0)
+    sample.number(axes, distances, residuals)
     legend(axes)
