@@ -34,9 +34,9 @@ from sosproof.kernel.rules import (
 from sosproof.kernel.statement import Definition, Hypothesis, Relation, Statement
 from sosproof.kernel.sums import total
 from sosproof.kernel.witness import Witness
-from sosproof.logic.candidates import quotient
 from sosproof.logic.errors import ProofError, ScriptError
 from sosproof.logic.facts import square_term
+from sosproof.logic.tactic.candidates import quotient
 
 if TYPE_CHECKING:
     from sosproof.logic.theorem import Theorem

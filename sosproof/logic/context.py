@@ -15,9 +15,9 @@ from sosproof.kernel.proof import Checker, Step
 from sosproof.kernel.rules import Assume, Cancel, Case, Combine, Split, Term
 from sosproof.kernel.statement import Definition, Hypothesis, Relation
 from sosproof.logic import notation, outline
-from sosproof.logic.closing import attempt, close
 from sosproof.logic.errors import ScriptError
 from sosproof.logic.facts import Fact, combined, listed
+from sosproof.logic.tactic.closing import attempt, close
 from sosproof.logic.terms import Claim, Expr
 
 

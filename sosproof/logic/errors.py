@@ -23,7 +23,7 @@ class ProofError(InvalidCertificate):
         self.path, self.line = next(
             (frame.f_code.co_filename, line)
             for frame, line in traceback.walk_stack(None)
-            if Path(frame.f_code.co_filename).parent != _PACKAGE
+            if not Path(frame.f_code.co_filename).is_relative_to(_PACKAGE)
         )
         self.reason, self.counterexample = reason, counterexample
         super().__init__(reason)

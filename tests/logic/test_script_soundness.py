@@ -9,7 +9,7 @@ import pytest
 from script_support import assumed, draw, holds, root, shipped, value
 
 from sosproof.logic import E, ProofError, Script, Sum, dot, lemmas, square
-from sosproof.logic.closing import attempt
+from sosproof.logic.tactic.closing import attempt
 
 ABOVE = Fraction(1, 10**9)
 

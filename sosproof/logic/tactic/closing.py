@@ -16,12 +16,12 @@ from sosproof.kernel.proof import Step, in_order
 from sosproof.kernel.psd import Square
 from sosproof.kernel.rules import Average, Cancel, Case, Combine, Split, Term
 from sosproof.kernel.statement import Relation
-from sosproof.logic import diagnosis, weights
-from sosproof.logic.candidates import Block, Candidates, Product, Reach, capped
 from sosproof.logic.facts import Fact, supposed
+from sosproof.logic.tactic import diagnosis, weights
+from sosproof.logic.tactic.candidates import Block, Candidates, Product, Reach, capped
+from sosproof.logic.tactic.views import View, premises
+from sosproof.logic.tactic.weights import Column, Piece
 from sosproof.logic.terms import Claim
-from sosproof.logic.views import View, premises
-from sosproof.logic.weights import Column, Piece
 
 NEAR = (Reach(rounds=1, factors=1), Reach(rounds=1, factors=2))
 FAR = (Reach(2, 1), Reach(1, 2, indices=2), Reach(2, 1, indices=2), Reach(2, 2), Reach(1, 3))

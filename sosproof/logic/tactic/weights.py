@@ -17,7 +17,7 @@ from flint import fmpq, fmpq_mat
 from sosproof.clock import deadline_after, seconds_left
 from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.psd import Square
-from sosproof.logic.candidates import Block, Product, closed
+from sosproof.logic.tactic.candidates import Block, Product, closed
 
 STRICT: Monomial = ("strictly positive terms",)
 """A further row of the identity, in which the weights of the strict terms add up."""

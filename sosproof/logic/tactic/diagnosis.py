@@ -13,7 +13,7 @@ from sosproof.logic.terms import Claim
 
 def refute(claim: Claim, facts: Sequence[Fact], purpose: str) -> None:
     """Raise `ProofError` if, on a small instance, the facts and ranges hold and the claim fails."""
-    from sosproof.logic.instances import counterexample
+    from sosproof.logic.tactic.instances import counterexample
 
     context = claim.context
     known = [*facts, *context.background([claim, *(fact.claim for fact in facts)])]

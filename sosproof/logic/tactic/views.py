@@ -16,8 +16,8 @@ from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Average, Combine, Reindex, Term
 from sosproof.kernel.statement import Relation
-from sosproof.logic.candidates import Premise, generic_row, quotient
 from sosproof.logic.facts import Fact, square_term
+from sosproof.logic.tactic.candidates import Premise, generic_row, quotient
 
 if TYPE_CHECKING:
     from sosproof.logic.context import Context
