@@ -1,13 +1,27 @@
 """Reading a certificate: its parts, their statements and proofs, and the terms of a step."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from sosproof.kernel.certificate import Certificate
+from sosproof.kernel.errors import InputError
 from sosproof.kernel.kinds import All, Inequality, Minimum
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Checker, Step
 from sosproof.kernel.rules import Combine, Term
 from sosproof.kernel.statement import Statement
 from sosproof.kernel.verified import Content
+
+
+def certificate_of(subject: Any) -> Certificate:
+    """A certificate itself, or the one that a result or a proof script holds."""
+    if isinstance(subject, Certificate):
+        return subject
+    for holder in (subject, getattr(subject, "pseudo_expectation", None)):
+        for name in ("certificate", "refutation"):
+            if isinstance(found := getattr(holder, name, None), Certificate):
+                return found
+    raise InputError(f"there is no certificate to export in this {type(subject).__name__}")
 
 
 def parts_of(content: Content) -> Sequence[Content]:

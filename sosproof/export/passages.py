@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sosproof.export.claims import parts_of, proved_by
+from sosproof.export.claims import certificate_of, parts_of, proved_by
 from sosproof.export.derivation import derivation
-from sosproof.kernel.certificate import Certificate
-from sosproof.kernel.errors import InputError
 from sosproof.kernel.kinds import Counterexample, Minimum
 from sosproof.kernel.no_proof import NoProof
 from sosproof.kernel.numbers import exact
@@ -48,17 +46,6 @@ def passages(subject: Any, data: Any = None) -> Iterator[Passage]:
             yield from (Passage(words, tuple(lines)) for words, lines in derivation(*found))
     if outline is not None:
         yield from _outline(outline)
-
-
-def certificate_of(subject: Any) -> Certificate:
-    """A certificate itself, or the one that a result or a proof script holds."""
-    if isinstance(subject, Certificate):
-        return subject
-    for holder in (subject, getattr(subject, "pseudo_expectation", None)):
-        for name in ("certificate", "refutation"):
-            if isinstance(found := getattr(holder, name, None), Certificate):
-                return found
-    raise InputError(f"there is no certificate to export in this {type(subject).__name__}")
 
 
 def _verdict(content: Content, shown: Verified) -> Iterator[Passage]:

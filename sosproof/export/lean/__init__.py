@@ -6,8 +6,9 @@ certificate as data, and last the theorem. Lean's kernel runs the calculator on 
 
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from typing import Any
 
-from sosproof.export.claims import parts_of, proved_by
+from sosproof.export.claims import certificate_of, parts_of, proved_by
 from sosproof.export.lean.steps import BY_KERNEL, Lemmas
 from sosproof.export.lean.syntax import Variables, denominator, identifier, listed
 from sosproof.kernel.certificate import Certificate
@@ -37,14 +38,14 @@ _ORDERED_FIELD = (
 _READINGS = {"==": ".1", "!=": ".2.1", ">=": ".2.2.1", ">": ".2.2.2"}
 
 
-def to_lean(certificate: Certificate) -> str:
-    """A self-contained Lean 4 file that proves the certificate's statement.
+def to_lean(subject: Any) -> str:
+    """A self-contained Lean 4 file that proves the statement of a certificate, or of a result.
 
     Raises:
         InputError: If the certificate is not a proof about scalar variables, naming the obstacle.
         InvalidCertificate: If the kernel does not accept it.
     """
-    return "\n".join([prelude(), theorems(certificate)])
+    return "\n".join([prelude(), theorems(certificate_of(subject))])
 
 
 def prelude() -> str:

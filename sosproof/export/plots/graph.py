@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.path import Path
 
-from sosproof.export.passages import certificate_of
+from sosproof.export.claims import certificate_of
 from sosproof.export.plots.canvas import GREY, label
 from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
@@ -18,7 +18,7 @@ from sosproof.logic.outline import Entry, Outline
 
 MOST_ENTRIES = 500
 _COLOURS = {"axiom": "#f6d7a7", "lemma": "#e3e3e3", "step": "#c4e0f2", "theorem": "#a8e0cc"}
-_BOX, _LANE, _LEVEL = 1.5, 0.16, 0.95  # inches for an entry, for an edge that passes, and down
+_BOX, _LANE, _LEVEL = 1.5, 0.16, 1.05  # inches for an entry, for an edge that passes, and down
 
 
 def plot_dependencies(script: Any) -> Figure:
@@ -39,7 +39,7 @@ def plot_dependencies(script: Any) -> Figure:
     axes.set_xlim((left + right - width) / 2, (left + right + width) / 2)
     axes.set_ylim(bottom - 0.9, top + 0.9)
     for route in routes:
-        axes.add_patch(_arrow([places[node] for node in route]))
+        axes.add_patch(_arrow([places[node] for node in route], _caption(entries[route[-1]])))
     for name, entry in entries.items():
         box = {"boxstyle": "round,pad=0.35", "fc": _COLOURS[entry.kind], "ec": GREY, "lw": 0.6}
         axes.text(*places[name], _caption(entry), ha="center", va="center", size=8, bbox=box)
@@ -80,14 +80,14 @@ def _layout(graph: nx.DiGraph) -> tuple[dict[Any, np.ndarray], list[list[Any]]]:
     return {node: np.array([across[node], -_LEVEL * level[node]]) for node in layered}, routes
 
 
-def _arrow(points: list[np.ndarray]) -> FancyArrowPatch:
-    """A curve that changes lane only between layers."""
-    clear, bend = np.array([0, 0.24]), np.array([0, 0.28])
+def _arrow(points: list[np.ndarray], caption: str) -> FancyArrowPatch:
+    """A curve that changes lane only between layers, and ends on the box around `caption`."""
+    clear, bend = np.array([0, 0.29]), np.array([0, 0.28])
     vertices, codes = [points[0]], [Path.MOVETO]
     for start, end in pairwise(points):
         vertices += [start - clear, start - clear - bend, end + clear + bend, end + clear]
         codes += [Path.LINETO, *[Path.CURVE4] * 3]
-    vertices.append(points[-1] + 0.7 * clear)
+    vertices.append(points[-1] + np.array([0, 0.105 + 0.065 * caption.count("\n")]))
     path = Path(vertices, [*codes, Path.LINETO])
     return FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=8, color=GREY, lw=0.7)
 

@@ -119,18 +119,21 @@ def _draw_fit(axes: Any, sample: _Sample, guarantee: Guarantee | None, target: s
     sample.scatter(axes, across, sample.y)
     line = np.linspace(across.min(), across.max(), 200)
     axes.plot(line, line * fit.coef[0] + fit.intercept if single else line, c=GREY, label="fit")
-    axes.margins(y=0.15)
-    axes.set_ylim(axes.get_ylim())  # far from the rows a band is wide, and would flatten them
-    sample.number(axes, across, sample.y)
     certified = guarantee is not None and guarantee.radius is not None
     if guarantee is not None and certified:
         style = {"color": GREEN, "zorder": 1, "label": "certified band"}
+        kept = sample.inliers
+        low, high = guarantee.band(sample.X[kept])
+        # Far from most rows the band is wide, and all of it would flatten the picture.
+        axes.update_datalim([(line[0], np.quantile(low, 0.1)), (line[0], np.quantile(high, 0.9))])
+        axes.autoscale_view()
+        axes.set_autoscaley_on(False)
         if single:
             axes.fill_between(line, *guarantee.band(line[:, None]), lw=0, **style)
         else:
             # With several columns the band's width differs between rows of equal fitted value.
-            kept = sample.inliers
-            axes.vlines(across[kept], *guarantee.band(sample.X[kept]), lw=1.5, **style)
+            axes.vlines(across[kept], low, high, lw=1.5, **style)
+    sample.number(axes, across, sample.y)
     axes.set(
         title="Robust fit" + ("" if certified else " (no band is certified)"),
         xlabel=label(fit.names[0]) if single else f"fitted {label(target)}",
