@@ -1,7 +1,7 @@
 """Polynomial problems at scale, for benchmarks and tests."""
 
 from fractions import Fraction
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def names(count: int) -> list[str]:
 def rosenbrock(count: int) -> Poly:
     """The chained Rosenbrock function."""
     x = [*map(Poly.var, names(count))]
-    return Poly.sum(100 * (b - a**2) ** 2 + (1 - a) ** 2 for a, b in zip(x, x[1:], strict=False))
+    return Poly.sum(100 * (b - a**2) ** 2 + (1 - a) ** 2 for a, b in pairwise(x))
 
 
 def dense_quartic(count: int, seed: int) -> Poly:

@@ -1,4 +1,4 @@
-"""The Lovász theta number: the least t for which Σx ≤ t has a degree-2 proof on independent sets."""
+"""Lovász's theta: the least t for which Σx ≤ t has a degree-2 proof on independent sets."""
 
 import networkx as nx
 

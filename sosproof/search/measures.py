@@ -59,7 +59,7 @@ def atoms_of(
     if (matrix.diagonal() - np.square(explained).sum(axis=0)).max() > 10 * tolerance * values[-1]:
         return np.zeros((0, len(variables)))
     position = {m: n for n, m in enumerate(basis)}
-    shifts = [[position[times(basis[n], (name,))] for n in lower] for name in variables]
+    shifts = [[position[times(basis[n], (name,))] for n in lower.tolist()] for name in variables]
     operators = np.array([explained[:, shift] @ whitening for shift in shifts])
     mix = np.random.default_rng(0).normal(size=len(variables))
     joint = np.linalg.eigh(np.tensordot(mix, operators, 1))[1]

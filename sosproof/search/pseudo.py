@@ -196,7 +196,7 @@ class PseudoExpectation:
         return True
 
     def _negligible(self, value: Number, unit: float = 1.0) -> bool:
-        return value == 0 if self.exact else abs(value) <= _NUMERICAL_ZERO * unit
+        return value == 0 if self.exact else abs(float(value)) <= _NUMERICAL_ZERO * unit
 
     def _available(self, degree: int) -> list[Monomial]:
         if self._count(degree) <= _MOST_MOMENTS:

@@ -156,13 +156,22 @@ def test_a_quadratic_form_on_the_ball_gives_its_least_eigenvalue():
     assert found.lower == pytest.approx(np.linalg.eigvalsh(matrix + matrix.T)[0] / 2, rel=1e-6)
 
 
+def ring(count):
+    x = names(count)
+    links = zip(x, x[1:] + x[:1], strict=True)
+    return " + ".join(f"{a}**4 - {a}**2 + {a}*{b} + {a}/3" for a, b in links)
+
+
 def test_sparse_chains():
     assert checked(rosenbrock(30)).lower == 0
-    x = names(25)
-    chain = " + ".join(
-        f"{a}**4 - {a}**2 + {a}*{b} + {a}/3" for a, b in zip(x, x[1:] + x[:1], strict=True)
-    )
-    assert checked(chain).status == "tight"
+    assert checked(ring(24)).status == "tight"
+
+
+def test_a_gap_that_sparsity_leaves_is_closed_by_larger_blocks():
+    """Signs cannot alternate around an odd ring, and blocks of three variables cannot see why."""
+    sparse, closed = checked(ring(11), degree=4, sparsity="correlative"), checked(ring(11))
+    assert (sparse.status, closed.status) == ("bounded", "tight")
+    assert sparse.lower + Fraction(1, 10) < closed.lower
 
 
 def test_a_relaxation_is_written_in_sdpa_format(tmp_path):

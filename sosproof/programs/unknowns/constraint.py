@@ -18,7 +18,7 @@ from sosproof.search.problem import Known, total_degree
 
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """constant + Σ uₖ·parts[k], where the constant and the parts are polynomials in the variables."""
+    """constant + Σ uₖ·parts[k], whose constant and parts are polynomials in the variables."""
 
     constant: Poly
     parts: Mapping[int, Poly]

@@ -178,7 +178,8 @@ class SOSProgram:
         write_sdpa(self.to_sdp(), path)
 
     def __repr__(self) -> str:
-        return f"<SoS program with {len(self._unknowns)} unknowns and {len(self._constraints)} constraints>"
+        unknowns, constraints = len(self._unknowns), len(self._constraints)
+        return f"<SoS program with {unknowns} unknowns and {constraints} constraints>"
 
     def _compiled(self) -> Compiled:
         if not self._constraints:

@@ -24,7 +24,8 @@ from sosproof.search.snap import recognised
 
 _FLOOR = 1e-3  # the tolerance is relative to at least this
 _REASONS = {
-    "infeasible": "No values give certificates of these degrees: raise a degree, or relax a constraint.",
+    "infeasible": "No values give certificates of these degrees: "
+    "raise a degree, or relax a constraint.",
     "unrounded": "There seems to be a solution in floats, but no rational one was found: "
     "give a constraint some slack, or raise its degree.",
     "time_limit": "The time limit stopped the search: raise time_limit.",
@@ -111,7 +112,7 @@ class Compiled:
     def _attempts(
         self, level: Level, estimate: float, allowed: float, solver: str | None, deadline: float
     ) -> Iterator[Exact | None]:
-        """The optimum itself if it is a simple fraction, then values further and further from it."""
+        """The optimum itself if it is a simple fraction, then values ever further from it."""
         guess = recognised(estimate, max(1e-9 * max(abs(estimate), 1.0), 3 * level.error))
         if guess is not None:
             yield self._with([self._objective_at(guess)], solver, deadline).exact

@@ -218,7 +218,7 @@ class _Search:
         hints = moments.minimizers()
         with suppress(UnknownMoment):
             if not hints or best.estimate > value + self._loss(value):
-                hints.append(moments.mean)
+                hints.append({name: float(mean) for name, mean in moments.mean.items()})
                 count = 16 if best.landscape.seconds(16) < 0.2 else 1
                 hints += [
                     dict(zip(moments.variables, row, strict=True)) for row in moments.sample(count)
@@ -231,9 +231,9 @@ class _Search:
         """The relaxation's own value, if it is recognised as a rational and has a certificate."""
         value, loss = -level.value, max(self._loss(level.value), level.error)
         attained = [v for v in self.best.rational_values() if abs(float(v) - value) <= 10 * loss]
-        if attained and self.best.zeros and not self.setting.definitions:
-            if bound := rung.at_zeros(attained[0], self.best.zeros):
-                return bound
+        zeros = [] if self.setting.definitions else self.best.zeros
+        if attained and zeros and (bound := rung.at_zeros(attained[0], zeros)):
+            return bound
         exact = attained[0] if attained else recognised(value, 1e-8 * max(abs(value), self.unit))
         return rung.at(exact) if exact is not None and rung.seconds < 1 else None
 

@@ -32,7 +32,7 @@ def null_spaces(
     spaces, ones = [], np.ones(len(points))
     for n, counted in zip(blocks, positive.T, strict=True):
         basis = [tables[n].block.basis[a] for a in relaxation.faces[n]]
-        vectors = np.array([math.prod(map(columns.get, m), start=ones) for m in basis])
+        vectors = np.array([math.prod(map(columns.__getitem__, m), start=ones) for m in basis])
         axes, lengths, _ = np.linalg.svd(vectors * counted, full_matrices=False)
         spaces.append(NullSpace(relaxation.starts[n], axes[:, lengths > 1e-7 * max(lengths[0], 1)]))
     return spaces
@@ -71,7 +71,7 @@ class Vanishing:
         block, face = self._whole.equations.tables[n].block, self._whole.faces[n]
         monomials = [block.basis[a] for a in face.tolist()]
         counted = [zero for zero in zeros if value_at(block.weight, zero)]
-        values = [[math.prod(map(z.get, m), start=fmpq(1)) for m in monomials] for z in counted]
+        values = [[math.prod((z[v] for v in m), start=fmpq(1)) for m in monomials] for z in counted]
         echelon, rank = fmpq_mat(values).rref()
         if not rank:
             return face, np.arange(len(face))
@@ -92,7 +92,7 @@ def round_by_degree(relaxation: Relaxation, x: np.ndarray, bound: fmpq, bits: in
     The residual is divided by the columns as by a Gröbner basis: its highest monomial is cancelled
     with a column that leads with it. That takes no linear system, however large the face.
     """
-    monomials = [m for _, m in relaxation.equations.rows]
+    monomials = [m or () for _, m in relaxation.equations.rows]
     order = sorted(range(len(relaxation.rows)), key=lambda n: graded(monomials[relaxation.rows[n]]))
     matrix = abs(relaxation.sdp.A[order][:, 1:]).tocsc()
     matrix.sort_indices()
