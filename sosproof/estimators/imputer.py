@@ -5,7 +5,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
+from sosproof.estimators.completion.diagnostics import Names, report
 from sosproof.estimators.completion.estimator import LowRankEstimator
+from sosproof.estimators.completion.filler import fit_filler
+from sosproof.estimators.completion.observations import Observations
 from sosproof.estimators.completion.options import check_rank
 
 
@@ -37,22 +40,32 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, LowRankEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the columns' model. `y` is ignored."""
-        seen = self._read(X, reset=True)
-        self._fit_table(seen, check_rank(self.rank, seen.shape))
-        self.rank_ = self._model.rank
-        self.components_, self.offsets_ = self._model.loadings.T, self._model.offsets
+        seen = Observations.read(self._checked(X, reset=True))
+        self._filler = filler = fit_filler(
+            seen,
+            Names.of(X),
+            rank=check_rank(self.rank, seen.shape),
+            sigma=self.sigma,
+            refit=self.refit,
+            tol=self.tol,
+            time_limit=self.time_limit,
+        )
+        self._keep(filler)
+        self.rank_ = filler.model.rank
+        self.components_, self.offsets_ = filler.model.loadings.T, filler.model.offsets
+        report(filler.diagnostics.problems)
         return self
 
     def transform(self, X: Any) -> Any:
         """The table with its gaps filled. Each row is filled from its own entries alone."""
-        seen = self._read(X, reset=False)
-        self._report_rows(seen)
-        return _labelled_like(X, self._fill(seen))
+        seen = Observations.read(self._checked(X, reset=False))
+        report(self._filler.problems(seen, Names.of(X)))
+        return _labelled_like(X, self._filler.fill(seen, self.unrecoverable == "mean"))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and fill the same table. With `refit` False its gaps come from the SDP itself."""
-        seen = self.fit(X)._read(X, reset=False)
-        filled = self._fill(seen)
+        seen = Observations.read(self.fit(X)._checked(X, reset=False))
+        filled = self._filler.fill(seen, self.unrecoverable == "mean")
         if self.completion_ is not None:
             left, right = (factor[:, : self.rank_] for factor in self.completion_.factors)
             linked = self.completion_.blocks.linked(*np.ogrid[: len(left), : len(right)])

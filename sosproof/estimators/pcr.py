@@ -5,15 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_array, column_or_1d
 
+from sosproof.estimators.completion.diagnostics import Names
 from sosproof.estimators.completion.estimator import LowRankEstimator
-from sosproof.estimators.completion.observations import Observations
-from sosproof.estimators.completion.options import check_rank
+from sosproof.estimators.completion.regression import principal_regression
 from sosproof.kernel.errors import InputError
-
-_MOST_COMPONENTS = 300  # tried when the rank is chosen from the data
 
 
 class SemirandomPCR(RegressorMixin, LowRankEstimator):
@@ -52,90 +49,31 @@ class SemirandomPCR(RegressorMixin, LowRankEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on the rows that have at least one observed entry."""
-        seen = self._read(X, reset=True)
-        target, rank = _read_target(y, seen.shape[0]), check_rank(self.rank, seen.shape)
-        used = seen.row_counts > 0
-        if used.sum() < 2:
-            raise InputError(
-                f"too few rows: 2 need an observed entry, but n_samples = {used.sum()}"
-            )
-        self._fit_table(seen, None if self.refit else rank)
-        scores, weights, centre = self._components(seen, used, rank or _MOST_COMPONENTS)
-
-        # Orthonormalising after a column of ones makes the regressions at all ranks nested.
-        basis, triangle = np.linalg.qr(np.column_stack([np.ones(len(scores)), scores]))
-        pivots = np.abs(np.diag(triangle))[1:]
-        most = int(np.cumprod(pivots > 1e-7).sum())
-        errors = _leave_one_out(basis[:, : most + 1], target[used])
-        self.cv_rmse_ = np.sqrt(errors.mean(axis=0))
-        self.rank_ = r = _best_rank(errors) if rank is None else min(rank, most)
-        solution = np.linalg.solve(triangle[: r + 1, : r + 1], basis[:, : r + 1].T @ target[used])
-        self.coef_ = weights[:, :r] @ solution[1:]
-        self.intercept_ = float(solution[0] - centre @ self.coef_)
+        self._fit = fit = principal_regression(
+            self._checked(X, reset=True),
+            _read_target(y),
+            rank=self.rank,
+            sigma=self.sigma,
+            refit=self.refit,
+            tol=self.tol,
+            time_limit=self.time_limit,
+            names=Names.of(X),
+        )
+        self._keep(fit.filler)
+        self.coef_, self.intercept_ = fit.coef, fit.intercept
+        self.rank_, self.cv_rmse_ = fit.rank, fit.cv_rmse
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The predictions for rows that may have gaps."""
-        seen = self._read(X, reset=False)
-        self._report_rows(seen)
-        predictions = self._fill_with_means(seen) @ self.coef_ + self.intercept_
-        if self.unrecoverable == "nan":
-            usable = seen.where(self._blocks.columns[seen.columns] >= 0)
-            predictions[usable.row_counts == 0] = np.nan
-        return predictions
-
-    def _fill_with_means(self, seen: Observations) -> np.ndarray:
-        """An unrecoverable entry at its column's mean adds nothing to a prediction."""
-        filled = self._fill(seen)
-        np.copyto(filled, self._means, where=np.isnan(filled))
-        return filled
-
-    def _components(
-        self, seen: Observations, used: np.ndarray, count: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Leading unit scores, with the weights and centre that give (row − centre) @ weights."""
-        if self.completion_ is not None:
-            answer = self.completion_.solution.primal.truncated(count)
-            return answer.left[used], answer.right / answer.values, np.zeros(seen.shape[1])
-        table = self._fill_with_means(seen)
-        table = table if used.all() else table[used]
-        # Measured in its own noise, every column counts for as much as it can be trusted.
-        centre, sigma = table.mean(axis=0), self._model.sigma
-        inverse = np.divide(1, sigma, out=np.zeros_like(sigma), where=sigma > 0)
-        table -= centre
-        table *= inverse
-        if min(table.shape) > 3 * count + 300:
-            left, values, right = randomized_svd(table, count, random_state=0)
-        else:
-            left, values, right = np.linalg.svd(table, full_matrices=False)
-        count = min(count, int(np.sum(values > 1e-9 * values[0])))
-        return left[:, :count], inverse[:, None] * right[:count].T / values[:count], centre
+        table = self._checked(X, reset=False)
+        return self._fit.predict(table, with_means=self.unrecoverable == "mean", names=Names.of(X))
 
 
-def _read_target(y: Any, rows: int) -> np.ndarray:
+def _read_target(y: Any) -> np.ndarray:
     if y is None:
         raise InputError("SemirandomPCR requires y to be passed, but the target y is None")
     try:
-        target = column_or_1d(
-            check_array(y, ensure_2d=False, dtype=float, input_name="y"), warn=True
-        )
+        return column_or_1d(check_array(y, ensure_2d=False, dtype=float, input_name="y"), warn=True)
     except ValueError as error:
         raise InputError(str(error)) from None
-    if len(target) != rows:
-        raise InputError(f"X has {rows} rows, but y has {len(target)}")
-    return target
-
-
-def _leave_one_out(basis: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each row's squared error when it is left out of the regression on each leading set."""
-    residuals = y[:, None] - np.cumsum(basis * (y @ basis), axis=1)
-    slack = 1 - np.cumsum(basis**2, axis=1)
-    return np.divide(residuals, slack, out=np.full_like(slack, np.inf), where=slack > 1e-9) ** 2
-
-
-def _best_rank(errors: np.ndarray) -> int:
-    """The least rank whose error is within a standard error of the best, row by row."""
-    best = int(np.argmin(errors.mean(axis=0)))
-    worse = errors[:, : best + 1] - errors[:, [best]]
-    close = worse.mean(axis=0) <= worse.std(axis=0) / np.sqrt(len(errors))
-    return int(np.argmax(close))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,28 @@ from sosproof.estimators.completion.observations import Observations
 
 class UndeterminedWarning(UserWarning):
     """The observations do not determine some of the entries that were asked for."""
+
+
+@dataclass(frozen=True)
+class Names:
+    """What to call rows and columns in sentences. Without names they are numbered from 0."""
+
+    rows: Sequence[Any] | None = None
+    columns: Sequence[Any] | None = None
+
+    @classmethod
+    def of(cls, table: Any) -> "Names":
+        """The labels of a DataFrame."""
+        rows = table.index.tolist() if hasattr(table, "iloc") else None
+        return cls(rows, list(table.columns) if hasattr(table, "columns") else None)
+
+    def of_rows(self, places: Sequence[int]) -> str:
+        """Such as "rows 3, 8 (from 0)", cut short after a few."""
+        return _listed("row", places, self.rows)
+
+    def of_columns(self, places: Sequence[int]) -> str:
+        """Such as "column 'age'"."""
+        return _listed("column", places, self.columns)
 
 
 @dataclass(frozen=True)
@@ -68,9 +91,9 @@ def diagnose(
     blocks: Blocks,
     model: FactorModel,
     scores: np.ndarray,
-    names: Sequence[str] | None = None,
+    names: Names,
 ) -> Diagnostics:
-    """Judge a fitted model. `names` label the columns in the sentences."""
+    """Judge a fitted model."""
     (m, n), rank = seen.shape, model.rank
     column_needs = rank + model.has_offsets
     # A column that is seen to be constant needs no rank, and tells its rows nothing.
@@ -86,7 +109,7 @@ def diagnose(
             f"The observations are too few, or their groups too weakly linked, for rank {rank}: "
             f"about {loose:.1%} of the entries are not determined, and their values are guesses."
         )
-    if not rank and model.units.varying.any() and len(seen) < m * n:
+    if not rank and model.units.varying.sum() > 1 and len(seen) < m * n:
         problems.append("No low-rank structure stands out from the noise: gaps get column means.")
     return Diagnostics(
         rank,
@@ -102,17 +125,17 @@ def diagnose(
     )
 
 
-def unrecoverable(blocks: Blocks, names: Sequence[str] | None = None) -> list[str]:
+def unrecoverable(blocks: Blocks, names: Names) -> list[str]:
     """Sentences about the entries that no path of observations reaches."""
     problems = [
-        f"Unrecoverable, with no observation: {listed(kind, _places(labels < 0), given)}."
-        for kind, labels, given in (("row", blocks.rows, None), ("column", blocks.columns, names))
+        f"Unrecoverable, with no observation: {listed(_places(labels < 0))}."
+        for listed, labels in ((names.of_rows, blocks.rows), (names.of_columns, blocks.columns))
         if (labels < 0).any()
     ]
     if blocks.count > 1:
         shown = (
-            f"{listed('row', _places(blocks.rows == block))} with "
-            f"{listed('column', _places(blocks.columns == block), names)}"
+            f"{names.of_rows(_places(blocks.rows == block))} with "
+            f"{names.of_columns(_places(blocks.columns == block))}"
             for block in range(min(blocks.count, 3))
         )
         problems.append(
@@ -122,30 +145,29 @@ def unrecoverable(blocks: Blocks, names: Sequence[str] | None = None) -> list[st
     return problems
 
 
-def too_thin(
-    rows: Sequence[int], columns: Sequence[int], rank: int, names: Sequence[str] | None = None
-) -> list[str]:
-    """Sentences about rows and columns that have some observations, but not enough."""
-    return [
-        f"Too few observations to be determined at rank {rank}, so gaps lean toward the column "
-        f"means: {listed(kind, places, given)}."
-        for kind, places, given in (("row", rows, None), ("column", columns, names))
-        if len(places)
-    ]
-
-
-def listed(kind: str, places: Sequence[int], names: Sequence[str] | None = None) -> str:
-    """Such as "rows 3, 8 (from 0)" or "column 'age'", cut short after a few."""
-    shown = [str(at) if names is None else repr(names[at]) for at in places[:6]]
-    more = f" and {len(places) - 6:,} more" if len(places) > 6 else ""
-    counting = " (from 0)" if names is None and places[0] else ""
-    return f"{kind}{'s' * (len(places) > 1)} {', '.join(shown)}{more}{counting}"
+def too_thin(rows: Sequence[int], columns: Sequence[int], rank: int, names: Names) -> list[str]:
+    """The sentence, if any, about rows and columns that have observations, but not enough."""
+    sides = (names.of_rows, rows), (names.of_columns, columns)
+    if shown := "; ".join(listed(places) for listed, places in sides if places):
+        return [
+            f"Too few observations to be determined at rank {rank}, so gaps lean toward the "
+            f"column means: {shown}."
+        ]
+    return []
 
 
 def report(problems: Sequence[str]) -> None:
     """Warn the caller of a public function."""
     if problems:
         warnings.warn(" ".join(problems), UndeterminedWarning, stacklevel=3)
+
+
+def _listed(kind: str, places: Sequence[int], names: Sequence[Any] | None) -> str:
+    labels = places[:6] if names is None else [names[at] for at in places[:6]]
+    shown = ", ".join(repr(str(x)) if isinstance(x, str) else str(x) for x in labels)
+    more = f" and {len(places) - 6:,} more" if len(places) > 6 else ""
+    counting = " (from 0)" if names is None and places[0] else ""
+    return f"{kind}{'s' * (len(places) > 1)} {shown}{more}{counting}"
 
 
 def _places(flags: np.ndarray) -> tuple[int, ...]:

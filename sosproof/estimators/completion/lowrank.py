@@ -53,6 +53,17 @@ def leading(matrix: Any, count: int, rng: np.random.Generator, avoid: np.ndarray
     return LowRank.of_product(matrix @ basis, basis)
 
 
+def principal(table: np.ndarray, count: int) -> LowRank:
+    """The `count` leading singular triples; of a large table, by subspace iteration."""
+    if min(table.shape) <= 3 * count + 300:
+        left, values, right = np.linalg.svd(table, full_matrices=False)
+        return LowRank(left, values, right.T).truncated(count)
+    basis = np.random.default_rng(0).standard_normal((table.shape[1], count + 10))
+    for _ in range(3):
+        basis = np.linalg.qr(table.T @ np.linalg.qr(table @ basis)[0])[0]
+    return LowRank.of_product(table @ basis, basis).truncated(count)
+
+
 def gram(matrix: Any) -> np.ndarray:
     """The smaller of AᵀA and AAᵀ, dense."""
     product = matrix.T @ matrix if matrix.shape[0] >= matrix.shape[1] else matrix @ matrix.T

@@ -1,19 +1,33 @@
 """The observed entries of a table, and the two linear maps between them and full matrices."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from sosproof.kernel.completion import observed_entries
+from sosproof.kernel.errors import InputError
 
 # Above these shares of observed entries, BLAS on the whole matrix beats visiting the entries.
 _DENSE_SPREAD, _DENSE_SAMPLE, _ROW_SAMPLE = 0.08, 0.008, 0.035
 _ROW_WORK = 4000  # products in a row that repay a step of a Python loop
 _BLOCK = 1 << 19  # numbers in a temporary that should stay in cache
+
+
+def numeric_frame(table: Any) -> Any:
+    """Refuse a DataFrame's column of text or dates by name; write its gaps as NaN."""
+    if not hasattr(table, "select_dtypes"):
+        return table
+    for name, column in table.select_dtypes(exclude=["floating", "integer", "bool"]).items():
+        if not all(isinstance(value, Real | Decimal) for value in column.dropna()):
+            raise InputError(f"column {name!r} must hold real numbers: leave it out, or encode it")
+    # scikit-learn cannot read pandas' NA in a column of objects.
+    return table.where(table.notna(), np.nan) if (table.dtypes == "object").any() else table
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +42,7 @@ class Observations:
     @classmethod
     def read(cls, table: Any) -> "Observations":
         """From an array or DataFrame with NaN gaps, or from a sparse matrix's stored entries."""
-        return cls(*observed_entries(table))
+        return cls(*observed_entries(numeric_frame(table)))
 
     def __len__(self) -> int:
         return len(self.values)

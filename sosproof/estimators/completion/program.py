@@ -1,11 +1,11 @@
 """The entry point: `complete`."""
 
-from collections.abc import Sequence
+import time
 from fractions import Fraction
 from typing import Any
 
 from sosproof.clock import deadline_after
-from sosproof.estimators.completion.diagnostics import report, unrecoverable
+from sosproof.estimators.completion.diagnostics import Names, report, unrecoverable
 from sosproof.estimators.completion.factors import fit_factors
 from sosproof.estimators.completion.graph import Blocks
 from sosproof.estimators.completion.nuclear import minimize_nuclear_norm
@@ -21,6 +21,7 @@ def complete(
     *,
     tol: float = 1e-3,
     time_limit: float | None = None,
+    names: Names | None = None,
 ) -> Completion:
     """Minimise the nuclear norm ‖Z‖* subject to |Zᵢⱼ − Mᵢⱼ| ≤ δ on the observed entries.
 
@@ -30,6 +31,7 @@ def complete(
         delta: δ. The default is the noise's deviation as estimated from the data.
         tol: The relative duality gap at which to stop.
         time_limit: Seconds after which to return the best answer so far, with its true gap.
+        names: What the diagnostics call rows and columns, if not a DataFrame's own labels.
 
     Returns:
         The optimum. Its `certify` proves bounds, and its `refit` removes the shrinkage.
@@ -40,7 +42,7 @@ def complete(
     deadline = deadline_after(time_limit)
     level = None if delta is None else check_level(delta, "delta")
     seen = Observations.read(M)
-    names = [str(name) for name in M.columns] if hasattr(M, "columns") else None
+    names = names or Names.of(M)
     result = solve(seen, level, check_tol(tol), deadline, names)
     report(unrecoverable(result.blocks, names))
     return result
@@ -51,13 +53,13 @@ def solve(
     delta: Fraction | None,
     tol: float,
     deadline: float,
-    names: Sequence[str] | None = None,
+    names: Names,
 ) -> Completion:
     """`complete`, on checked options."""
     require_observations(seen)
     if delta is None:
+        pilot = fit_factors(seen, deadline=(time.monotonic() + deadline) / 2)
         # With no component found there is no telling noise from signal, so keep the entries.
-        pilot = fit_factors(seen, deadline=deadline)
         delta = Fraction(f"{pilot.typical_sigma:.2g}" if pilot.rank else 0)
     # The last twentieth of the gap is left for the certificate's rounding.
     found = minimize_nuclear_norm(seen, float(delta), 0.95 * tol, deadline)

@@ -1,6 +1,5 @@
 """The SDP's answer, and its refit. Both keep factors, and form a dense matrix only when asked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -10,7 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sosproof.clock import deadline_after
-from sosproof.estimators.completion.diagnostics import Diagnostics, diagnose, report, unrecoverable
+from sosproof.estimators.completion.diagnostics import (
+    Diagnostics,
+    Names,
+    diagnose,
+    report,
+    unrecoverable,
+)
 from sosproof.estimators.completion.factors import fit_factors
 from sosproof.estimators.completion.graph import Blocks
 from sosproof.estimators.completion.model import FactorModel
@@ -67,7 +72,7 @@ class Refit(_Factored):
     """Least squares at rank r, started from the SDP's answer: the estimate without shrinkage."""
 
     model: FactorModel
-    names: Sequence[str] | None = None
+    names: Names
 
     @property
     def rank(self) -> int:
@@ -119,7 +124,7 @@ class Completion(_Factored):
     solution: Solution
     delta: Fraction
     tol: float
-    names: Sequence[str] | None = None
+    names: Names
     _refits: dict[int | None, Refit] = field(default_factory=dict)
 
     @property
