@@ -66,6 +66,8 @@ def _check(command: argparse.ArgumentParser) -> None:
     _assume(command)
     add("--at-most", metavar="NUMBER", help="fail unless the proved upper bound is at most this")
     add("--at-least", metavar="NUMBER", help="fail unless the proved lower bound is at least this")
+    about = "fail unless the statement records this value, such as h=90; repeat it for more"
+    add("--parameter", type=_parameter, action="append", metavar="NAME=VALUE", help=about)
     add("--kind", help="fail unless it is of this kind; `counterexample` or `no_proof` then pass")
     _data(command)
 
@@ -213,6 +215,13 @@ def _seconds(text: str) -> float:
     if not seconds > 0:
         raise argparse.ArgumentTypeError(f"expected a positive number of seconds, not {text!r}")
     return seconds
+
+
+def _parameter(text: str) -> tuple[str, object]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, {"true": True, "false": False}.get(value.lower(), value)
 
 
 def _delimiter(text: str) -> str:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 from sosproof.progress import showing
 
+_TICK = 1  # second
+
 
 @contextmanager
 def waiting(command: str) -> Iterator[None]:
@@ -26,10 +28,10 @@ def waiting(command: str) -> Iterator[None]:
 
 
 def _tick(command: str, done: threading.Event) -> None:
-    if done.wait(1):
+    if done.wait(_TICK):
         return
     from tqdm import tqdm
 
     with tqdm(desc=command, bar_format="{desc}: working for {n} s", initial=1, leave=False) as bar:
-        while not done.wait(1):
+        while not done.wait(_TICK):
             bar.update()

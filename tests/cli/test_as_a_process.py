@@ -32,6 +32,17 @@ def test_check_loads_no_solver_and_no_numpy(cli):
     assert "⊢₂" in done.stdout
 
 
+def test_no_command_on_data_loads_scikit_learn_pandas_or_sympy(cli, gappy, poisoned):
+    commands = ["hyper rows.csv", "regress rows.csv --target y", "pcr gaps.csv --target y"]
+    script = f"""
+import sys
+from sosproof.cli import main
+assert not any(main(line.split()) for line in {[*commands, "complete gaps.csv"]})
+assert not (loaded := sys.modules.keys() & {{"sklearn", "pandas", "sympy", "cvxpy"}}), loaded
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and named pipes")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_command_with_no_traceback_and_no_file(cli, stop):

@@ -20,6 +20,8 @@ def test_hyper_agrees_with_numpy_both_ways(cli, poisoned):
     assert np.mean(along**4) / np.mean(along**2) ** 2 == pytest.approx(shown.lower, rel=1e-3)
     assert cli(f"check c.json --data rows.csv --at-most {found['upper']}").code == 0
     assert cli("check c.json --data rows.csv --at-most 1").code == 1
+    stated = "check c.json --data rows.csv --parameter order=4 --parameter center="
+    assert (cli(f"{stated}false").code, cli(f"{stated}true").code) == (0, 1)
     sos.hypercontractivity(poisoned.X).certificate.save("python.json")
     assert cli("check python.json --data rows.csv --columns a,b").code == 0
     assert cli("check python.json --data rows.csv").code == 1
@@ -118,6 +120,16 @@ def test_pcr_predicts_the_rows_that_lack_a_target(cli, gappy):
     np.testing.assert_allclose(found["predictions"], gappy.signal, atol=0.1)
     np.testing.assert_array_equal(np.load("p.npy")[:, -1], found["predictions"])
     assert cli("check c.json --data t.npy").code == 0
+
+
+def test_pcr_numbers_rows_as_the_file_does(cli, gappy):
+    table = np.column_stack([gappy.observed, gappy.y])
+    table[:3, -1] = table[[1, 9], :-1] = np.nan
+    np.save("t.npy", table)
+    assert cli("pcr t.npy --target 17 --json").json["diagnostics"]["empty_rows"] == [10]
+    text = cli("pcr t.npy --target 17").out
+    assert "row 10" in text
+    assert "no prediction: 2" in text
 
 
 def test_a_certificate_made_through_dask_checks_against_the_csv(cli, poisoned, monkeypatch):

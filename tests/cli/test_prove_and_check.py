@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import time
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
 import sosproof as sos
+from sosproof.cli.waiting import waiting
 
 MOTZKIN = "x**4*y**2+x**2*y**4+1>=3*x**2*y**2"
 PROOFS = Path(__file__).parents[2] / "proofs"
@@ -156,6 +158,20 @@ def test_export_writes_each_format_and_spares_its_input(cli, proof):
 def test_a_name_in_a_file_cannot_steer_the_terminal(cli):
     Path("many.jsonl").write_text(json.dumps({"id": "\x1b[2Jok", "goal": "x**2 >= 0"}))
     assert "proved     \\x1b[2Jok" in cli("prove many.jsonl --jobs 1").out
+
+
+def test_only_a_terminal_gets_a_clock_on_long_work(capsys, monkeypatch):
+    monkeypatch.setattr("sosproof.cli.waiting._TICK", 0.01)
+    with waiting("prove"):
+        time.sleep(0.1)
+    assert not capsys.readouterr().err
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    with waiting("prove"):
+        for _ in range(3000):
+            if "prove: working" in (shown := capsys.readouterr().err):
+                break
+            time.sleep(0.01)
+    assert "prove: working" in shown
 
 
 def test_a_crash_is_not_a_refutation(cli, monkeypatch):

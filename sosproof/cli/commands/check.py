@@ -45,7 +45,7 @@ def _under(path: Path, args: Namespace, single: bool) -> Iterator[Report]:
     for stored in replay(path):
         if stored.needs_data and args.data and stored.script:
             stored = replay(stored.path, data_for(Certificate.load(stored.path), args)[0])[0]
-        if stored.needs_data or (stored.ok and given(args, *_EXPECTATIONS, "data")):
+        if stored.needs_data or (stored.ok and given(args, *_EXPECTATIONS, "parameter", "data")):
             yield _check(stored.path, args, single)
         elif stored.ok and stored.verified is not None:
             yield _accepted(stored.path, stored.verified, args.kind)
@@ -57,7 +57,8 @@ def _check(path: Path, args: Namespace, single: bool) -> Report:
     try:
         certificate = Certificate.load(path)
         data, about = data_for(certificate, args, insist=single)
-        shown = verify(certificate, data=data, **given(args, *_EXPECTATIONS))
+        parameters = dict(args.parameter or ())
+        shown = verify(certificate, data=data, parameters=parameters, **given(args, *_EXPECTATIONS))
     except UnreadableCertificate as error:
         return _rejected(path, "unreadable", str(error))
     except InvalidCertificate as error:

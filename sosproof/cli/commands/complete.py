@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sosproof.cli import data
+from sosproof.cli.commands import given
 from sosproof.cli.files import guard
 from sosproof.cli.report import Exit, Report, bounds
-from sosproof.cli.tables import Table
 from sosproof.cli.tables.writer import write_table
 from sosproof.kernel.display import between
 from sosproof.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from sosproof.estimators.completion import Diagnostics
+    from sosproof.estimators.completion import Diagnostics, Names
 
 
 def run(args: Namespace) -> Report:
@@ -27,10 +27,11 @@ def run(args: Namespace) -> Report:
         raise InputError("--rank is the rank of the refit, so leave out --no-refit")
     guard([args.table], args.certificate, table=args.out, plot=args.plot)
     table = data.load(args, gaps=True)
-    from sosproof.estimators.completion import UndeterminedWarning, complete
+    from sosproof.estimators.completion import Names, UndeterminedWarning, complete
 
     warnings.simplefilter("ignore", UndeterminedWarning)  # the report has the same sentences
-    completion = complete(Named(table), args.delta, tol=args.tol, time_limit=args.time_limit)
+    names = Names(range(1, len(table.values) + 1), table.columns)
+    completion = complete(table.values, args.delta, names=names, **given(args, "tol", "time_limit"))
     proved, refit = completion.certify(), completion.refit(args.rank, time_limit=args.time_limit)
     filled = refit.filled if args.refit else completion.matrix
     gaps, left = int(np.isnan(table.values).sum()), int(np.isnan(filled).sum())
@@ -59,7 +60,7 @@ def run(args: Namespace) -> Report:
         **bounds(lower=proved.lower, upper=proved.upper),
         "gap": completion.gap,
         "rank": refit.rank,
-        "diagnostics": described(refit.diagnostics, table),
+        "diagnostics": described(refit.diagnostics, names),
         "out": args.out,
         "certificate": args.certificate,
     }
@@ -68,20 +69,11 @@ def run(args: Namespace) -> Report:
     )
 
 
-class Named:
-    """An array with column names, which `complete` reads as it reads a DataFrame."""
-
-    def __init__(self, table: Table) -> None:
-        self.columns, self._values = list(table.columns), table.values
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._values, dtype, copy=copy)
-
-
-def described(diagnostics: Diagnostics, table: Table) -> dict[str, Any]:
+def described(diagnostics: Diagnostics, names: Names) -> dict[str, Any]:
     """Diagnostics for JSON, with columns by name and rows numbered from 1."""
     fields = asdict(diagnostics)
     for kind in ("empty", "thin"):
-        fields[f"{kind}_rows"] = [row + 1 for row in fields[f"{kind}_rows"]]
-        fields[f"{kind}_columns"] = [table.columns[at] for at in fields[f"{kind}_columns"]]
+        for axis in ("rows", "columns"):
+            key = f"{kind}_{axis}"
+            fields[key] = [getattr(names, axis)[at] for at in fields[key]]
     return fields

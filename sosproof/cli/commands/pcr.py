@@ -10,7 +10,7 @@ from sosproof.cli import data
 from sosproof.cli.commands import given
 from sosproof.cli.commands.complete import described
 from sosproof.cli.files import guard
-from sosproof.cli.report import Report
+from sosproof.cli.report import Exit, Report
 from sosproof.cli.tables.writer import write_table
 from sosproof.kernel.errors import InputError
 
@@ -25,33 +25,37 @@ def run(args: Namespace) -> Report:
     X, y, target = table.values, response.values[:, 0], response.columns[0]
     if not (known := ~np.isnan(y)).any():
         raise InputError(f"{args.table}: the target {target!r} is missing in every row")
-    from sosproof.estimators.completion import UndeterminedWarning, complete
-    from sosproof.estimators.pcr import SemirandomPCR
+    from sosproof.estimators import completion
 
-    warnings.simplefilter("ignore", UndeterminedWarning)  # the report has the same sentences
-    model = SemirandomPCR(**given(args, "rank", "sigma", "refit", "time_limit"))
-    predictions = model.fit(X[known], y[known]).predict(X)
-    coefficients = dict(zip(table.columns, model.coef_, strict=True))
-    error, unknown = model.cv_rmse_[model.rank_], int((~known & ~np.isnan(predictions)).sum())
+    # The report has the same sentences.
+    warnings.simplefilter("ignore", completion.UndeterminedWarning)
+    names = completion.Names((np.flatnonzero(known) + 1).tolist(), table.columns)
+    options = given(args, "rank", "sigma", "refit", "time_limit")
+    model = completion.principal_regression(X[known], y[known], names=names, **options)
+    predictions = model.predict(X)
+    coefficients = dict(zip(table.columns, model.coef, strict=True))
+    error, lacking = model.cv_rmse[model.rank], np.isnan(predictions)
     lines = [
         f"PCR of {target} on {len(coefficients):,} columns and {known.sum():,} rows, "
         f"with {np.isnan(X[known]).mean():.1%} of the entries missing",
-        *_coefficients(model.intercept_, coefficients),
-        f"Leave-one-out RMSE {error:.4g} at rank {model.rank_}, against {model.cv_rmse_[0]:.4g} "
+        *_coefficients(model.intercept, coefficients),
+        f"Leave-one-out RMSE {error:.4g} at rank {model.rank}, against {model.cv_rmse[0]:.4g} "
         "for the mean. The fit is not proved.",
-        f"Diagnostics: {model.diagnostics_}",
+        f"Diagnostics: {model.diagnostics}",
     ]
-    if unknown:
-        lines.append(f"Predicted the target in {unknown:,} more rows, where it is missing.")
+    if more := (~known & ~lacking).sum():
+        lines.append(f"Rows with no target that are predicted: {more:,}.")
+    if lacking.any():
+        lines.append(f"Rows with no usable entry, and so no prediction: {lacking.sum():,}.")
+    if stopped := model.filler.timed_out:
+        lines.append("The fit stopped at the time limit, before it had converged.")
     if args.out:
-        values, names = (
-            np.column_stack([whole.values, predictions]),
-            (*whole.columns, f"predicted {target}"),
-        )
-        write_table(args.out, replace(whole, columns=names, values=values))
+        columns = (*whole.columns, f"predicted {target}")
+        values = np.column_stack([whole.values, predictions])
+        write_table(args.out, replace(whole, columns=columns, values=values))
         lines.append(f"Wrote the table to {args.out}, with the predictions as its last column.")
     if args.certificate:
-        proved = complete(X, args.sigma, time_limit=args.time_limit).certify()
+        proved = completion.complete(X, args.sigma, time_limit=args.time_limit).certify()
         lines += [
             f"Proved: {proved.certificate}",
             data.save(proved.certificate, args.certificate, args, table, target),
@@ -61,19 +65,19 @@ def run(args: Namespace) -> Report:
 
         plots.save(plots.plot_pcr(model, X[known], y[known], target), args.plot)
     fields = {
-        "status": "fitted",
+        "status": "undecided" if stopped else "fitted",
         "target": target,
         "rows": known.sum(),
-        "rank": model.rank_,
-        "intercept": model.intercept_,
+        "rank": model.rank,
+        "intercept": model.intercept,
         "coefficients": coefficients,
         "loo_rmse": error,
         "predictions": predictions,
-        "diagnostics": described(model.diagnostics_, table),
+        "diagnostics": described(model.diagnostics, names),
         "out": args.out,
         "certificate": args.certificate,
     }
-    return Report("\n".join(lines), fields)
+    return Report("\n".join(lines), fields, Exit.UNDECIDED if stopped else Exit.SUCCESS)
 
 
 def _coefficients(intercept: float, coefficients: dict[str, float]) -> list[str]:

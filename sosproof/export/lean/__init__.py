@@ -103,7 +103,7 @@ class _Theorems:
         self.title, self.statement = title, statement
         self.space = f"SoS.{title}'"
         names = [*statement.variables, *(d.name for d in statement.definitions)]
-        self.variables = Variables(names, sum(len(p.terms) for p in _polys(statement)))
+        self.variables = Variables(names, _polys(statement))
         self.lemmas = Lemmas(self.variables, checker)
         self.field = self._unused("K")
 

@@ -36,10 +36,11 @@ def listed(items: Iterable[object]) -> str:
 class Variables:
     """The variables of one theorem. Its proof knows each by its position."""
 
-    def __init__(self, names: Sequence[str], terms: int) -> None:
+    def __init__(self, names: Sequence[str], stated: Iterable[Poly]) -> None:
         self.names = names
         # Lean's time to infer the types of exponents is quadratic in their count.
-        self._power = "{} ^ {}" if terms <= 40 else "{} ^ ({} : Nat)"
+        powers = sum(k > 1 for p in stated for m in p.terms for k in Counter(m).values())
+        self._power = "{} ^ {}" if powers <= 12 else "{} ^ ({} : Nat)"
         self._place = {name: n for n, name in enumerate(names)}
 
     def cleared(self, poly: Poly) -> str:

@@ -13,7 +13,6 @@ from sosproof.kernel.completion import observed_entries
 
 if TYPE_CHECKING:
     from sosproof.estimators.completion import Completion
-    from sosproof.estimators.pcr import SemirandomPCR
 
 _MOST_PIXELS, _MOST_VALUES = 250, 40
 
@@ -39,13 +38,18 @@ def plot_completion(completion: Completion, M: Any, rank: int | None = None) -> 
     return figure
 
 
-def plot_pcr(model: SemirandomPCR, X: Any, y: Any, target: str = "y") -> Figure:
-    """The pattern of observations, the error at each rank, and the fit at the chosen one."""
+def plot_pcr(model: Any, X: Any, y: Any, target: str = "y") -> Figure:
+    """The pattern of observations, the error at each rank, and the fit at the chosen one.
+
+    `model` is a `SemirandomPCR` or the result of `principal_regression`.
+    """
+    fitted = hasattr(model, "rank_")
+    rank, errors = (model.rank_, model.cv_rmse_) if fitted else (model.rank, model.cv_rmse)
     figure, (left, middle, right) = panels(3)
     _draw_pattern(left, X)
-    errors = model.cv_rmse_[: max(_MOST_VALUES, 2 * model.rank_)]
+    errors = errors[: max(_MOST_VALUES, 2 * rank)]
     middle.plot(errors, ".-", c=BLUE)
-    middle.axvline(model.rank_, c=RED, ls="--", lw=1, label=f"rank {model.rank_} is used")
+    middle.axvline(rank, c=RED, ls="--", lw=1, label=f"rank {rank} is used")
     middle.set(title="Error at each rank", xlabel="components", ylabel="leave-one-out RMSE")
     middle.set_ylim(0, 1.3 * errors[0] or 1)
     middle.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
