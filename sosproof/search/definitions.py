@@ -24,6 +24,8 @@ def search_defined(
     problem: Problem, definitions: Sequence[Definition], context: Context
 ) -> Search[Step]:
     """A proof of a problem that may also assume the relations of the definitions."""
+    if not context.bounded:
+        problem, definitions = _without_bounded_extrema(problem, definitions)
     entrants = [(1.0, _Unfolding(context, set()).proof(problem, definitions))]
     if not context.bounded:
         # Each way to remove a function can help or harm, so each choice of them takes part.
@@ -32,6 +34,31 @@ def search_defined(
             if removed <= present:
                 entrants.append((0.5, _Unfolding(context, removed).proof(problem, definitions)))
     return race(entrants)
+
+
+def _without_bounded_extrema(
+    problem: Problem, definitions: Sequence[Definition]
+) -> tuple[Problem, list[Definition]]:
+    """max(p, q) ≤ r says p ≤ r and q ≤ r, with no cases. Also returns the definitions still used.
+
+    A premise with two such terms stays, since n of them would make 2ⁿ premises.
+    """
+    extrema = {d.name for d in definitions if _kind(d) == "cases"}
+    used: list[Definition] = []
+    for definition in reversed(definitions):
+        name = definition.name
+        if name in extrema:
+            bounds = [Known.assumed(relation) for relation in definition.relations[1:]]
+            for k in problem.known:
+                alone = [m for m in k.poly.terms if not extrema.isdisjoint(m)] == [(name,)]
+                ratio = -k.poly.terms[name,] / bounds[0].poly.terms[name,] if alone else 0
+                if k.signed and ratio > 0:
+                    sums = ((k.poly + bound.poly * ratio, bound.times(ratio)) for bound in bounds)
+                    parts = (Known.combined(poly, k.op, k.times(), term) for poly, term in sums)
+                    problem = problem.without(k).knowing(*parts)
+        if name in problem.variables or any(name in later.uses for later in used):
+            used.append(definition)
+    return problem, used[::-1]
 
 
 def _kind(definition: Definition) -> str:

@@ -16,11 +16,13 @@ from sosproof.search.ladder import Ladder
 from sosproof.search.manifest import manifest_proof, manifest_terms
 from sosproof.search.problem import Known, Problem, Prover, Reduced, is_form, total_degree
 from sosproof.search.race import Search, after, race
+from sosproof.search.reductions.directions import drop_directions
 from sosproof.search.reductions.elimination import complete_equalities, eliminate_variable
 from sosproof.search.reductions.factors import drop_factors
 from sosproof.search.reductions.forced import drop_repeats, find_equalities
 from sosproof.search.reductions.homogeneity import homogenise, homogenise_simplex
 from sosproof.search.reductions.monomials import as_ratios, deflate
+from sosproof.search.reductions.perturbation import drop_perturbation
 from sosproof.search.reductions.truncation import by_truncation
 from sosproof.search.steps import (
     ABSURD,
@@ -74,6 +76,7 @@ def _framed(frame: Frame, problem: Problem) -> Reduced | None:
 _EQUIVALENCES: tuple[Callable[[Problem], Reduced | None], ...] = (
     drop_repeats,
     find_equalities,
+    drop_directions,
     lambda problem: _framed(box_frame(problem.known), problem),
     lambda problem: _framed(cone_frame(problem.known), problem),
     homogenise_simplex,
@@ -139,8 +142,9 @@ class _Methods:
             yield 1, _nonzero(problem, self._search)
             yield 1, self._contradiction(self.depth)
             return
-        if reduced := drop_factors(problem):
-            yield 0.5, lifted(reduced, self._search)
+        for reduction in (drop_perturbation, drop_factors):
+            if reduced := reduction(problem):
+                yield 0.5, lifted(reduced, self._search)
         if reduced := homogenise(problem):
             yield 0.7, lifted(reduced, self._search)
         yield 1, self._flat()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sosproof.algebra.mpoly import factors
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.rules import Term
-from sosproof.search.manifest import is_manifest, manifest_terms
+from sosproof.search.manifest import is_manifest, manifest_proof, manifest_terms
 from sosproof.search.problem import Known, Problem, Reduced, total_degree
 from sosproof.search.steps import antisymmetry, radical, squared
 
@@ -13,10 +13,10 @@ _MOST_TERMS = 60  # of a premise that is worth factoring
 
 
 def drop_repeats(problem: Problem) -> Reduced | None:
-    """Leave out constants, which are true by now, and premises that another one repeats."""
+    """Leave out constants, which are true by now, and premises that others repeat or imply."""
     seen: dict[tuple[Poly, str], Known] = {}
     for k in sorted(problem.known, key=lambda k: k.op != ">"):
-        if total_degree(k.poly):
+        if total_degree(k.poly) and not _follows_from_signs(k, problem):
             seen.setdefault((_monic(k.poly, k.signed), k.op[0]), k)
     kept = set(seen.values())
     unwanted = [k for k in problem.known if k not in kept]
@@ -28,6 +28,12 @@ def find_equalities(problem: Problem) -> Reduced | None:
     for used, forced in (*_opposites(problem), *_vanishing_sums(problem), *_powers(problem)):
         return Reduced(problem.without(*used).knowing(*forced))
     return None
+
+
+def _follows_from_signs(known: Known, problem: Problem) -> bool:
+    if known.op == "==" or known in problem.signs.values():
+        return False
+    return manifest_proof(Problem(known.relation, tuple(problem.signs.values()))) is not None
 
 
 def _monic(poly: Poly, keep_sign: bool = True) -> Poly:

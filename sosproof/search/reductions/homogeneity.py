@@ -41,7 +41,8 @@ def homogenise(problem: Problem) -> Reduced | None:
 def homogenise_simplex(problem: Problem) -> Reduced | None:
     """On a simplex this keeps the symmetry, which solving for one variable would break."""
     linear = all(total_degree(k.poly) == 1 for k in problem.equalities)
-    cone = all(is_form(k.poly) for k in problem.known if k.op != "==")
+    others = (k.poly for k in problem.known if k.op != "==")
+    cone = all(is_form(poly) or is_manifest(poly, problem.signs) for poly in others)
     if linear and cone and 1 < len(problem.variables) == len(problem.signs):
         return homogenise(problem)
     return None
