@@ -16,8 +16,8 @@ import sosproof as sos
 from benchmarks.harness import Options, Row, timed
 from benchmarks.problems import dense_quartic, max_cut, names, rosenbrock
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.search.ansatz import ansatz
-from sosproof.search.relaxation import Relaxation
+from sosproof.search.relaxations.ansatz import ansatz
+from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.solvers.solve import solve
 
 Bases = Sequence[Sequence[Monomial]]

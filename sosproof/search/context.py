@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from sosproof.kernel.proof import Step
-from sosproof.search.ansatz import Bound
+from sosproof.search.relaxations.ansatz import Bound
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from sosproof.search.race import Search, race, within
 from sosproof.search.reductions.denominators import clear_denominator
 from sosproof.search.reductions.elimination import solved_for
 from sosproof.search.reductions.roots import Squaring
+from sosproof.search.reductions.splits import on_factors
 from sosproof.search.schedule import both_ways, lifted, search
-from sosproof.search.splits import on_factors
 from sosproof.search.steps import invertible, strictly
 
 _SIGN_BUDGET = 0.3

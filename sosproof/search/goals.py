@@ -10,14 +10,14 @@ from sosproof.clock import deadline_after
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Fact, Step
 from sosproof.kernel.statement import Definition, Hypothesis, Relation, Statement
-from sosproof.search.ansatz import Bound
-from sosproof.search.canonical import canonical_statement
 from sosproof.search.context import Context
-from sosproof.search.counterexample import counterexamples
 from sosproof.search.definitions import search_defined
 from sosproof.search.manifest import manifest_proof
+from sosproof.search.points.counterexample import counterexamples
 from sosproof.search.problem import Known, Problem, variables_of
 from sosproof.search.race import Search, race, run, within
+from sosproof.search.reductions.canonical import canonical_statement
+from sosproof.search.relaxations.ansatz import Bound
 from sosproof.search.report import summary
 from sosproof.search.steps import mapped
 from sosproof.solvers.solve import solver_name

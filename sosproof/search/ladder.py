@@ -10,15 +10,15 @@ from sosproof.clock import seconds_left
 from sosproof.kernel import limits
 from sosproof.kernel.errors import LimitExceeded
 from sosproof.kernel.proof import Step
-from sosproof.search.ansatz import Sparsity, ansatz
 from sosproof.search.context import Attempt, Context
-from sosproof.search.facial import FacialSearch, forecast
-from sosproof.search.identity import Identity
+from sosproof.search.exact.facial import FacialSearch, forecast
 from sosproof.search.manifest import is_manifest
 from sosproof.search.problem import Problem, total_degree
 from sosproof.search.race import Search, after, race, work_until
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.symmetry import Symmetry
+from sosproof.search.relaxations.ansatz import Sparsity, ansatz
+from sosproof.search.relaxations.identity import Identity
+from sosproof.search.relaxations.relaxation import Relaxation
+from sosproof.search.relaxations.symmetry import Symmetry
 
 _FEW = 4  # inequalities, up to which all their products are used from the start
 _HEIGHT = 10  # degrees above the lowest

@@ -16,11 +16,11 @@ from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import rational
 from sosproof.kernel.poly import Poly
-from sosproof.search.facial import balanced
+from sosproof.search.exact.facial import balanced
 from sosproof.search.problem import variables_of
 from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.signs import Parities
+from sosproof.search.relaxations.relaxation import Relaxation
+from sosproof.search.relaxations.signs import Parities
 from sosproof.solvers.sdp import SDP, Answer
 from sosproof.solvers.solve import solve
 

@@ -23,12 +23,12 @@ from sosproof.kernel.no_proof import NoProof, monomials_up_to, products_up_to
 from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import ONE, Poly
 from sosproof.kernel.statement import Statement
-from sosproof.search.equations import Column, Equations
-from sosproof.search.identity import Block, Identity
-from sosproof.search.numeric import scale
+from sosproof.search.points.numeric import scale
+from sosproof.search.points.snap import simplest
 from sosproof.search.problem import Known, total_degree
 from sosproof.search.pseudo import PseudoExpectation
-from sosproof.search.snap import simplest
+from sosproof.search.relaxations.equations import Column, Equations
+from sosproof.search.relaxations.identity import Block, Identity
 from sosproof.solvers.sdp import SDP, Cone, triangle
 from sosproof.solvers.solve import solve
 

@@ -8,18 +8,24 @@ from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Cancel, Combine, Term
 from sosproof.kernel.statement import Relation
-from sosproof.search import splits
-from sosproof.search.canonical import canonical_problem
 from sosproof.search.context import Context
-from sosproof.search.frames import Frame, balanced_frame, box_frame, cone_frame, intervals
 from sosproof.search.ladder import Ladder
 from sosproof.search.manifest import manifest_proof, manifest_terms
 from sosproof.search.problem import Known, Problem, Prover, Reduced, is_form, total_degree
 from sosproof.search.race import Search, after, race
+from sosproof.search.reductions import splits
+from sosproof.search.reductions.canonical import canonical_problem
 from sosproof.search.reductions.directions import drop_directions
 from sosproof.search.reductions.elimination import complete_equalities, eliminate_variable
 from sosproof.search.reductions.factors import drop_factors
 from sosproof.search.reductions.forced import drop_repeats, find_equalities
+from sosproof.search.reductions.frames import (
+    Frame,
+    balanced_frame,
+    box_frame,
+    cone_frame,
+    intervals,
+)
 from sosproof.search.reductions.homogeneity import homogenise, homogenise_simplex
 from sosproof.search.reductions.monomials import as_ratios, deflate
 from sosproof.search.reductions.perturbation import drop_perturbation

@@ -13,7 +13,8 @@ import sympy
 
 import sosproof as sos
 from sosproof.kernel.rules import Combine
-from sosproof.search import facial, goals
+from sosproof.search import goals
+from sosproof.search.exact import facial
 from sosproof.solvers.sdp import Answer
 
 SLOW_MACHINE = 120

@@ -8,16 +8,16 @@ from sosproof.algebra.convert import to_poly, to_statement
 from sosproof.kernel.proof import Checker
 from sosproof.kernel.rules import Assume
 from sosproof.kernel.statement import Hypothesis, Relation
-from sosproof.search import splits
-from sosproof.search.canonical import canonical_problem
 from sosproof.search.context import Context
-from sosproof.search.frames import balanced_frame, box_frame, cone_frame
 from sosproof.search.goals import derive
 from sosproof.search.problem import Known, Problem, is_form
 from sosproof.search.race import run
+from sosproof.search.reductions import splits
+from sosproof.search.reductions.canonical import canonical_problem
 from sosproof.search.reductions.elimination import complete_equalities, eliminate_variable
 from sosproof.search.reductions.factors import drop_factors
 from sosproof.search.reductions.forced import find_equalities
+from sosproof.search.reductions.frames import balanced_frame, box_frame, cone_frame
 from sosproof.search.reductions.homogeneity import homogenise
 from sosproof.search.reductions.monomials import as_ratios, deflate
 from sosproof.search.schedule import search

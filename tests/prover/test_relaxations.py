@@ -9,15 +9,15 @@ from flint import fmpq
 from sosproof.algebra.convert import to_poly, to_statement
 from sosproof.kernel.proof import Checker
 from sosproof.kernel.statement import Relation
-from sosproof.search.ansatz import ansatz
-from sosproof.search.facial import solve_exactly
-from sosproof.search.identity import Identity
-from sosproof.search.lattice import Flag, cuts
+from sosproof.search.exact.facial import solve_exactly
+from sosproof.search.exact.lattice import Flag, cuts
 from sosproof.search.problem import Known
 from sosproof.search.race import race, run
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.sparsity import cliques
-from sosproof.search.symmetry import Symmetry
+from sosproof.search.relaxations.ansatz import ansatz
+from sosproof.search.relaxations.identity import Identity
+from sosproof.search.relaxations.relaxation import Relaxation
+from sosproof.search.relaxations.sparsity import cliques
+from sosproof.search.relaxations.symmetry import Symmetry
 
 
 def premises(*formulas):

@@ -8,9 +8,9 @@ import pytest
 from sosproof.algebra.convert import to_poly, to_statement
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.kinds import Counterexample
-from sosproof.search.counterexample import counterexamples
-from sosproof.search.descent import zeros
-from sosproof.search.numeric import Polynomials
+from sosproof.search.points.counterexample import counterexamples
+from sosproof.search.points.descent import zeros
+from sosproof.search.points.numeric import Polynomials
 
 
 def refute(statement, pieces=12):

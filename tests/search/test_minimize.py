@@ -12,7 +12,7 @@ from benchmarks.problems import dense_quartic, max_cut, names, rosenbrock
 from sosproof.algebra.convert import to_poly, to_statement
 from sosproof.kernel.poly import Poly
 from sosproof.search.minimum import write_relaxation
-from sosproof.search.numeric import Polynomials
+from sosproof.search.points.numeric import Polynomials
 
 GOLDSTEIN_PRICE = (
     "(1 + (x + y + 1)**2*(19 - 14*x + 3*x**2 - 14*y + 6*x*y + 3*y**2))"

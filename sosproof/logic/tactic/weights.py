@@ -177,7 +177,8 @@ def semidefinite(
     The prover knows no averages. So each block is tagged with the indices to sum over, and a free
     column turns each tagged monomial into its sum.
     """
-    from sosproof.search import facial, identity, relaxation
+    from sosproof.search.exact import facial
+    from sosproof.search.relaxations import identity, relaxation
 
     cones = [block for block in blocks if not block.free]
     if all(len(block.basis) == 1 for block in cones):

@@ -10,10 +10,10 @@ from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.poly import ZERO, Monomial, Poly
 from sosproof.kernel.statement import Hypothesis, Relation, Statement
-from sosproof.search.ansatz import Sparsity, ansatz
-from sosproof.search.identity import Identity
 from sosproof.search.levels import MOST_SIDE
 from sosproof.search.problem import Known, total_degree
+from sosproof.search.relaxations.ansatz import Sparsity, ansatz
+from sosproof.search.relaxations.identity import Identity
 
 
 @dataclass(frozen=True, eq=False)

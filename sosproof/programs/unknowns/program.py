@@ -19,9 +19,9 @@ from sosproof.programs.unknowns.constraint import Affine, Constraint
 from sosproof.programs.unknowns.polynomial import Comparison, Polynomial, name_of, poly_of
 from sosproof.programs.unknowns.solution import Solution
 from sosproof.programs.unknowns.solving import Compiled
-from sosproof.search.ansatz import Sparsity
 from sosproof.search.levels import checked_degree, checked_tolerance
 from sosproof.search.problem import total_degree
+from sosproof.search.relaxations.ansatz import Sparsity
 from sosproof.solvers.sdp import SDP
 from sosproof.solvers.sdpa import write_sdpa
 from sosproof.solvers.solve import solver_name

@@ -15,12 +15,12 @@ from sosproof.kernel.poly import ONE, Poly
 from sosproof.programs.unknowns.constraint import Affine, Constraint
 from sosproof.programs.unknowns.polynomial import Polynomial
 from sosproof.programs.unknowns.solution import Solution, Status
-from sosproof.search.facial import Outcome, forecast, solve_exactly
-from sosproof.search.identity import Identity
+from sosproof.search.exact.facial import Outcome, forecast, solve_exactly
+from sosproof.search.exact.rounding import Exact, round_point
 from sosproof.search.levels import LARGE, Level, dual_of, shortest_below
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.rounding import Exact, round_point
-from sosproof.search.snap import recognised
+from sosproof.search.points.snap import recognised
+from sosproof.search.relaxations.identity import Identity
+from sosproof.search.relaxations.relaxation import Relaxation
 
 _FLOOR = 1e-3  # the tolerance is relative to at least this
 _REASONS = {

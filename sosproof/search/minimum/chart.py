@@ -9,10 +9,10 @@ from flint import fmpq
 from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.statement import Relation
-from sosproof.search.frames import Frame, balanced_frame, box_frame, intervals
+from sosproof.search.points.snap import Point, simplest, value_at
 from sosproof.search.problem import Known, Problem
 from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
-from sosproof.search.snap import Point, simplest, value_at
+from sosproof.search.reductions.frames import Frame, balanced_frame, box_frame, intervals
 
 _BALANCED_ENTRIES = 10_000  # variables × terms, past which balancing costs more than it saves
 _MODERATE = 8  # sizes within this factor of 1 are left as they are

@@ -8,7 +8,7 @@ from flint import fmpq_poly
 from sosproof.algebra.rewriting import Rules
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import Statement
-from sosproof.search.numeric import Polynomials
+from sosproof.search.points.numeric import Polynomials
 
 _MOST_OPTIMA = 64
 

@@ -9,10 +9,10 @@ from flint import fmpq, fmpq_mat
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import Statement
 from sosproof.kernel.witness import Witness
-from sosproof.search.descent import Landscape, distinct, random_starts, small_points
 from sosproof.search.minimum.flips import Cube
-from sosproof.search.numeric import scale
-from sosproof.search.snap import Point, Snapper, recognised, simplest, value_at
+from sosproof.search.points.descent import Landscape, distinct, random_starts, small_points
+from sosproof.search.points.numeric import scale
+from sosproof.search.points.snap import Point, Snapper, recognised, simplest, value_at
 
 _MOST_MINIMISERS = 32
 _SAME_VALUE = 1e-11  # relative to the size of the objective's terms

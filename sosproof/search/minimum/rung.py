@@ -12,18 +12,18 @@ from flint import fmpq
 from sosproof.clock import seconds_left
 from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.proof import Step
-from sosproof.search.ansatz import ansatz
-from sosproof.search.facial import forecast, solve_exactly
-from sosproof.search.identity import Block, Identity
+from sosproof.search.exact.facial import forecast, solve_exactly
+from sosproof.search.exact.rounding import Exact, round_point
 from sosproof.search.levels import LARGE, Level, dual_of, pinned, shortest_below
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.minimum.shapes import Shape
 from sosproof.search.minimum.tight import Vanishing, null_spaces, round_by_degree
+from sosproof.search.points.snap import Point
 from sosproof.search.problem import Known
 from sosproof.search.pseudo import PseudoExpectation
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.rounding import Exact, round_point
-from sosproof.search.snap import Point
+from sosproof.search.relaxations.ansatz import ansatz
+from sosproof.search.relaxations.identity import Block, Identity
+from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.solvers.reflection import inside_face, way_inside
 from sosproof.solvers.solve import solve
 

@@ -27,10 +27,10 @@ from sosproof.search.minimum.result import Optimum, Status
 from sosproof.search.minimum.rung import Bound, Rung
 from sosproof.search.minimum.shapes import Shape, Sparsity, shapes
 from sosproof.search.minimum.shor import Shor
-from sosproof.search.numeric import scale
+from sosproof.search.points.numeric import scale
+from sosproof.search.points.snap import recognised
 from sosproof.search.problem import Known
 from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
-from sosproof.search.snap import recognised
 from sosproof.solvers.sdpa import write_sdpa
 from sosproof.solvers.solve import solver_name
 

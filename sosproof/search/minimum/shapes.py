@@ -8,11 +8,11 @@ from typing import Literal, get_args
 from sosproof.clock import seconds_left
 from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
-from sosproof.search import ansatz
 from sosproof.search.levels import MOST_SIDE, checked_degree
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.problem import total_degree
-from sosproof.search.sparsity import variable_cliques
+from sosproof.search.relaxations import ansatz
+from sosproof.search.relaxations.sparsity import variable_cliques
 
 Sparsity = Literal["auto", "dense", "correlative", "term"]
 

@@ -15,13 +15,13 @@ from sosproof.clock import seconds_left
 from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.rules import Combine, Term
 from sosproof.kernel.statement import Relation
+from sosproof.search.exact.squares import square_of
 from sosproof.search.levels import shortest_below
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.minimum.rung import Bound
 from sosproof.search.minimum.shapes import Shape
 from sosproof.search.problem import total_degree
 from sosproof.search.pseudo import PseudoExpectation
-from sosproof.search.squares import square_of
 from sosproof.solvers.sdp import SDP, Cone, triangle
 from sosproof.solvers.solve import solve
 from sosproof.solvers.unit_diagonal import solve_unit_diagonal

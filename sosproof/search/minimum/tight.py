@@ -11,10 +11,10 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra.rewriting import graded
-from sosproof.search.numeric import Polynomials
-from sosproof.search.relaxation import Face, Relaxation
-from sosproof.search.rounding import Exact, accepted
-from sosproof.search.snap import Point, value_at
+from sosproof.search.exact.rounding import Exact, accepted
+from sosproof.search.points.numeric import Polynomials
+from sosproof.search.points.snap import Point, value_at
+from sosproof.search.relaxations.relaxation import Face, Relaxation
 from sosproof.solvers.reflection import NullSpace
 from sosproof.solvers.sdp import triangle
 

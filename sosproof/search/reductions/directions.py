@@ -5,8 +5,8 @@ from collections import Counter
 from flint import fmpq, fmpq_mat
 
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.search.frames import Frame
 from sosproof.search.problem import Problem, Reduced
+from sosproof.search.reductions.frames import Frame
 
 _MOST_ENTRIES = 200_000
 

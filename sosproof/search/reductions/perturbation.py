@@ -6,7 +6,7 @@ from sosproof.kernel.numbers import exact, fraction
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.rules import Combine, Term
 from sosproof.search.manifest import manifest_terms
-from sosproof.search.numeric import scale
+from sosproof.search.points.numeric import scale
 from sosproof.search.problem import Problem, Reduced
 
 _FAINT = fmpq(1, 10**8)

@@ -5,10 +5,10 @@ from flint import fmpq
 from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Combine, Term
-from sosproof.search.frames import intervals
 from sosproof.search.manifest import is_manifest, manifest_terms
 from sosproof.search.problem import Known, Problem, Prover
 from sosproof.search.race import Search
+from sosproof.search.reductions.frames import intervals
 
 _HALF = Poly.of(fmpq(1, 2))
 

@@ -16,8 +16,8 @@ from scipy import linalg, sparse
 
 from sosproof.kernel.proof import Step
 from sosproof.kernel.psd import Square
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.squares import least_eigenvalue, square_of
+from sosproof.search.exact.squares import least_eigenvalue, square_of
+from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.solvers.sdp import Cone, triangle
 
 _BITS = (1, 3, 6, 10, 15, 21, 28, 36, 46)

@@ -13,8 +13,8 @@ from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import SIGNS, Hypothesis, Relation, Statement
 from sosproof.kernel.witness import Witness
-from sosproof.search.descent import Landscape, distinct, random_starts, small_points
-from sosproof.search.snap import TOLERANCES, Point, Snapper
+from sosproof.search.points.descent import Landscape, distinct, random_starts, small_points
+from sosproof.search.points.snap import TOLERANCES, Point, Snapper
 
 _EFFORT = 3.0  # forecast seconds, in all
 _SPREADS = (1.0, 2.0, 0.5, 5.0, 1.0, 12.0)

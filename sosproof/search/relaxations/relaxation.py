@@ -9,8 +9,8 @@ from flint import fmpq, fmpq_mat
 from scipy import sparse
 
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.search.equations import Equations
-from sosproof.search.identity import Identity
+from sosproof.search.relaxations.equations import Equations
+from sosproof.search.relaxations.identity import Identity
 from sosproof.solvers.sdp import SDP, Answer, Cone, triangle
 
 Face: TypeAlias = np.ndarray

@@ -12,7 +12,7 @@ from sosproof.kernel.psd import Square
 from sosproof.kernel.rules import Combine, Term
 from sosproof.kernel.statement import Relation
 from sosproof.search.problem import Known
-from sosproof.search.symmetry import Symmetry
+from sosproof.search.relaxations.symmetry import Symmetry
 
 
 @dataclass(frozen=True, eq=False)

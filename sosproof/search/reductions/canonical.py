@@ -7,8 +7,8 @@ from dataclasses import replace
 from sosproof.algebra.rewriting import graded
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import SIGNS, Hypothesis, Relation, Statement
-from sosproof.search.frames import Frame
 from sosproof.search.problem import Problem, Reduced, variables_of
+from sosproof.search.reductions.frames import Frame
 
 _MOST_WORK = 150_000  # visits to a term; past it, ties go by name
 

@@ -11,8 +11,8 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.psd import Square
+from sosproof.search.exact.squares import square_of
 from sosproof.search.problem import Known, variables_of
-from sosproof.search.squares import square_of
 
 Permutation: TypeAlias = Mapping[str, str]
 Summand: TypeAlias = tuple[tuple[Known, ...], Square]

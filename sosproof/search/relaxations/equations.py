@@ -12,7 +12,7 @@ from scipy import sparse
 from sosproof.algebra.rewriting import times
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.search.identity import Block, Identity
+from sosproof.search.relaxations.identity import Block, Identity
 from sosproof.solvers.sdp import symmetric
 
 Column: TypeAlias = list[tuple[int, fmpq]]

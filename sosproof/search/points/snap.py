@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 from sosproof.kernel.errors import InvalidCertificate
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.witness import Witness
-from sosproof.search.descent import MAX_VARIABLES, Landscape
+from sosproof.search.points.descent import MAX_VARIABLES, Landscape
 
 Point = dict[str, fmpq]
 TOLERANCES = (0.3, 0.03, 1e-3, 1e-5, 1e-7, 1e-9, 1e-12)

@@ -9,12 +9,12 @@ from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Cancel, Case, Split
 from sosproof.kernel.statement import Relation
-from sosproof.search.frames import intervals
 from sosproof.search.problem import Known, Problem, Prover, total_degree
 from sosproof.search.race import Search
+from sosproof.search.reductions.frames import intervals
 from sosproof.search.reductions.monomials import even_variables
+from sosproof.search.relaxations.symmetry import Symmetry
 from sosproof.search.steps import either, negation
-from sosproof.search.symmetry import Symmetry
 
 _MOST_TERMS = 12_000  # in all the cases together
 

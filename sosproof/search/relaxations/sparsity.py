@@ -9,7 +9,7 @@ from typing import TypeVar
 from sosproof.algebra.rewriting import Rules, times
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial
-from sosproof.search.identity import Block
+from sosproof.search.relaxations.identity import Block
 
 Node = TypeVar("Node", bound=Hashable)
 

@@ -9,12 +9,12 @@ from typing import Literal
 from sosproof.algebra.rewriting import Rules, graded, times
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.search.identity import Block, Identity, weight_of
-from sosproof.search.newton import Newton
 from sosproof.search.problem import Known, is_form, total_degree, variables_of
-from sosproof.search.signs import Parities
-from sosproof.search.sparsity import term_blocks, variable_cliques
-from sosproof.search.symmetry import Symmetry
+from sosproof.search.relaxations.identity import Block, Identity, weight_of
+from sosproof.search.relaxations.newton import Newton
+from sosproof.search.relaxations.signs import Parities
+from sosproof.search.relaxations.sparsity import term_blocks, variable_cliques
+from sosproof.search.relaxations.symmetry import Symmetry
 
 Sparsity = Literal["correlative", "term"]
 

@@ -15,7 +15,7 @@ from flint import fmpq
 
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import Hypothesis, Relation, Statement
-from sosproof.search.numeric import Polynomials, scale
+from sosproof.search.points.numeric import Polynomials, scale
 from sosproof.search.problem import is_form
 
 _FEASIBLE = 1e-11  # a violation, relative to the size of a constraint's terms
@@ -209,7 +209,7 @@ def zeros(poly: Poly, relations: Sequence[Relation], deadline: float) -> list[di
 
     They are looked for among local minimisers. The zeros of forms are scaled to be small.
     """
-    from sosproof.search.snap import Snapper, value_at
+    from sosproof.search.points.snap import Snapper, value_at
 
     weak = (Relation(r.poly, r.op.replace(">", ">=")[:2]) for r in relations if r.op != "!=")
     landscape = Landscape(Statement((), tuple(map(Hypothesis, weak))), poly, projective=True)

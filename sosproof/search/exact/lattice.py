@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpz_mat
 
-from sosproof.search.relaxation import Face
+from sosproof.search.relaxations.relaxation import Face
 
 _NOISE = 1e-15  # relative to the largest eigenvalue
 _REGULAR = 1e-4  # no eigenvalue above this is taken for 0

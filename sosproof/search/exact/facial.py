@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from sosproof.search.lattice import Flag, cuts, subface
+from sosproof.search.exact.lattice import Flag, cuts, subface
+from sosproof.search.exact.rounding import Exact, round_point
 from sosproof.search.race import Search, run
-from sosproof.search.relaxation import Relaxation
-from sosproof.search.rounding import Exact, round_point
+from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.solvers.sdp import SDP, Answer
 from sosproof.solvers.solve import default_solvers, iteration_seconds, solve
 

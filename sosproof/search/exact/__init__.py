@@ -1,0 +1,1 @@
+"""From the floating-point solution of an SDP to an exact one."""

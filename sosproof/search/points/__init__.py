@@ -1,0 +1,1 @@
+"""Points of a semialgebraic set: descent in floats, exact points nearby, and counterexamples."""

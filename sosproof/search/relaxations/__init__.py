@@ -1,0 +1,1 @@
+"""From a goal and its premises to an SDP: the shape of an identity, and its equations."""
