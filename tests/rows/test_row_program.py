@@ -93,10 +93,13 @@ def test_truncated_loss_needs_no_count():
     check(s, best_over(keeping(8, 9, 10), lambda r, w: (r @ r + ROWS - len(r)) / ROWS))
 
 
-def test_absolute_loss_through_a_sign_variable():
+@pytest.mark.parametrize(
+    "bounded", [lambda w: [w @ w <= 100], lambda w: [w >= -10, 2 * w <= 10]], ids=["ball", "box"]
+)
+def test_absolute_loss_through_a_sign_variable(bounded):
     s = start()
     size = (2 * (sign := s.p.row_variable("sign")) - 1) * s.r
-    s.p.require(sign * (1 - sign) == 0, size >= 0, s.w @ s.w <= 100)
+    s.p.require(sign * (1 - sign) == 0, size >= 0, *bounded(s.w))
     trimmed(s, s.p.mean(s.a * size))
     # An optimal line passes through two rows.
     lines = (np.linalg.solve(X[[*two]], Y[[*two]]) for two in keeping(2))
@@ -131,6 +134,25 @@ def test_trusted_rows_are_kept(constraint):
     trimmed(s := start())
     s.p.require(constraint(s))
     check(s, best_over(rows for rows in keeping(9) if {0, 2, 4, 6, 8} <= {*rows}))
+
+
+def test_the_least_slope_of_a_model_that_fits_well():
+    s = start()
+    s.p.require(s.p.mean(s.a * s.r**2) <= 0.1)
+    trimmed(s, s.w[1])
+    ends = []
+    for rows in map(list, keeping(9)):
+        w, (least,), *_ = np.linalg.lstsq(X[rows], Y[rows])
+        if least <= 1:
+            ends.append(w[1] - np.sqrt((1 - least) * np.linalg.inv(X[rows].T @ X[rows])[1, 1]))
+    check(s, min(ends))
+
+
+def test_a_unit_vector_is_found_exactly():
+    s = start()
+    s.p.require(s.w @ s.w == 1)
+    trimmed(s, s.p.mean(s.a * (s.w @ s.x) ** 2))
+    check(s, min(np.linalg.eigvalsh(X[[*r]].T @ X[[*r]])[0] for r in keeping(9)) / ROWS)
 
 
 def test_largest_consensus_set():
@@ -212,6 +234,8 @@ def solved(s, *constraints, objective=None, **options):
         (lambda s: solved(s, s.a >= 2), "row 0"),
         (lambda s: solved(s, s.p.mean(s.a) <= 0.5), "no point"),
         (lambda s: solved(s, objective=-s.p.mean(s.r**2)), "unbounded"),
+        (lambda s: solved(s, objective=-s.p.mean(s.a * s.r**4)), "unbounded"),
+        (lambda s: solved(s, s.w[1] >= 0, objective=s.w[0]), "unbounded"),
         (lambda s: solved(s, degree=3), "even"),
         (lambda s: solved(s, tol=0), "tol"),
         (lambda s: solved(s, start={"w": [1.0]}), "shape"),

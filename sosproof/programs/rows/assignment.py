@@ -31,10 +31,15 @@ def best_cases(model: Model, values: Sequence[Values]) -> np.ndarray | None:
             elif rows.any() and np.isfinite(rows).all():
                 soft.append((sign * shared, sign * rows))
     usable = shortfall == shortfall.min(axis=1, keepdims=True)
-    attempts = [(usable, firm + soft), (usable, firm), (model.allowed(), firm)]
-    for mask, sums in attempts:
+    # How much of the soft sums' room a case uses up. The two signs of an equality cancel.
+    usage = -sum((rows for _, rows in soft), np.zeros(costs.shape))
+    attempts = [
+        (costs if np.ptp(costs, axis=1).any() else usage, usable, firm + soft),
+        (usage if usage.any() else costs, usable, firm),
         # Where a row must take a case that fails its constraints, the nearest miss is best.
-        prices = costs if mask is usable else np.where(mask, shortfall, 0.0)
+        (np.where(model.allowed(), shortfall, 0.0), model.allowed(), firm),
+    ]
+    for prices, mask, sums in attempts:
         if (cases := _assign(prices, mask, sums)) is not None:
             return cases
     return None
@@ -87,6 +92,6 @@ def _integer_program(
         integrality=1,
         bounds=optimize.Bounds(0, usable.ravel()),
         constraints=[(one_each, 1, 1), (totals, [-shared for shared, _ in sums], np.inf)],
-        options={"node_limit": _MILP_NODES},
+        options={"node_limit": _MILP_NODES, "presolve": False},
     )
     return None if result.x is None else result.x.reshape(count, width).argmax(axis=1)

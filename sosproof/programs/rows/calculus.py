@@ -1,19 +1,17 @@
 """Exact linear algebra and derivatives on the coefficient vectors of `forms`."""
 
+from itertools import product
+
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
-from sosproof.programs.rows.forms import derivatives, powers, products
-
-
-def matrix(array: np.ndarray) -> fmpq_mat:
-    return fmpq_mat(*array.shape, array.ravel().tolist())
+from sosproof.programs.rows.forms import array, derivatives, matrix, powers, products, zeros
 
 
-def echelon(array: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def echelon(table: np.ndarray) -> tuple[np.ndarray, list[int]]:
     """The non-zero rows of the reduced row echelon form, and their pivot columns."""
-    reduced, rank = matrix(array).rref()
-    rows = np.array(reduced.tolist(), dtype=object).reshape(array.shape)[:rank]
+    reduced, rank = matrix(table).rref()
+    rows = array(reduced)[:rank]
     return rows, [int(np.flatnonzero(row)[0]) for row in rows]
 
 
@@ -38,6 +36,24 @@ def newton_step(polynomial: np.ndarray, degree: int, w: np.ndarray) -> np.ndarra
     """One exact Newton step."""
     gradient, hessian = expansion(polynomial, degree, w)
     return solve_linear(np.column_stack([gradient - hessian @ w, hessian]), w)
+
+
+def onto_quadric(quadratic: np.ndarray, w: np.ndarray) -> list[np.ndarray]:
+    """Exact zeros near w, an approximate one, if the quadratic has a zero on an axis.
+
+    The line from a rational zero p through w meets the quadric again at a rational point.
+    """
+    gram, found = array(quadratic_gram(quadratic, len(w))), []
+    for j, sign in product(range(1, len(gram)), (1, -1)):
+        a, b, c = gram[j, j], gram[0, j], gram[0, 0]
+        if not a or (square := b * b - a * c) < 0 or not (square.p * square.q).is_square():
+            continue
+        p = zeros(len(gram))
+        p[0], p[j] = fmpq(1), (sign * fmpq((square.p * square.q).isqrt(), square.q) - b) / a
+        step = np.append(1, w) - p
+        if curvature := step @ gram @ step:
+            found.append((p - 2 * (p @ gram @ step) / curvature * step)[1:])
+    return found
 
 
 def quadratic_gram(quadratic: np.ndarray, variables: int) -> fmpq_mat:

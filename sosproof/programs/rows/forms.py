@@ -12,11 +12,11 @@ from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 Monomial = tuple[int, ...]
 
-_HUGE = fmpq(10) ** 280
+_HUGE = 1e280
 
 
 @cache
@@ -72,17 +72,27 @@ def substitution(affine: np.ndarray, degree: int) -> np.ndarray:
     """The matrix S with f(affine·(1, u)) = (f·S)(u), for coefficient vectors f."""
     old, new = len(affine), affine.shape[1] - 1
     positions = monomials(old, degree)
-    matrix = zeros(len(positions), dimension(new, degree))
-    matrix[0, 0] = fmpq(1)
+    change = zeros(len(positions), dimension(new, degree))
+    change[0, 0] = fmpq(1)
     for monomial, position in list(positions.items())[1:]:
         table = products(new, 1, degree - 1)
-        rest = matrix[positions[monomial[1:]], : table.shape[1]]
-        np.add.at(matrix[position], table, np.outer(affine[monomial[0]], rest))
-    return matrix
+        rest = change[positions[monomial[1:]], : table.shape[1]]
+        np.add.at(change[position], table, np.outer(affine[monomial[0]], rest))
+    return change
 
 
 def zeros(*shape: int) -> np.ndarray:
     return np.full(shape, fmpq(0), dtype=object)
+
+
+def matrix(values: np.ndarray) -> fmpq_mat:
+    """A table of rationals in flint's own type, whose products and inverses are fast."""
+    return fmpq_mat(*values.shape, values.ravel().tolist())
+
+
+def array(values: fmpq_mat) -> np.ndarray:
+    """The inverse of `matrix`."""
+    return np.fromiter(values.entries(), object).reshape(values.nrows(), values.ncols())
 
 
 def exact(values: np.ndarray) -> np.ndarray:
@@ -92,7 +102,10 @@ def exact(values: np.ndarray) -> np.ndarray:
 
 def approximate(values: np.ndarray) -> np.ndarray:
     """Rationals as floats. Those that are too large are clipped to what can be summed."""
-    return np.clip(values, -_HUGE, _HUGE).astype(float)
+    try:
+        return np.clip(values.astype(float), -_HUGE, _HUGE)
+    except OverflowError:  # comparing rationals is slow, so it is the exception
+        return np.clip(values, -fmpq(int(_HUGE)), fmpq(int(_HUGE))).astype(float)
 
 
 def exponent(value: fmpq) -> int:
@@ -130,11 +143,12 @@ class Form:
 
     def substitute(self, affine: np.ndarray) -> "Form":
         """The same form in u, where w = affine·(1, u)."""
-        matrix = substitution(affine, self.degree)
-        rows = zeros(*self.rows.shape[:2], matrix.shape[1])
+        change = substitution(affine, self.degree)
+        rows = zeros(*self.rows.shape[:2], change.shape[1])
         present = self.rows.astype(bool).any(axis=2)
-        rows[present] = self.rows[present] @ matrix
-        return Form(self.shared @ matrix, rows, affine.shape[1] - 1, self.degree)
+        moved = array(matrix(np.vstack([self.shared, self.rows[present]])) * matrix(change))
+        rows[present] = moved[1:]
+        return Form(moved[0], rows, affine.shape[1] - 1, self.degree)
 
 
 @dataclass(frozen=True, eq=False)

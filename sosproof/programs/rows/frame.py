@@ -11,13 +11,15 @@ from itertools import combinations
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.programs.rows.calculus import echelon, expansion, matrix
+from sosproof.programs.rows.calculus import echelon, expansion
 from sosproof.programs.rows.forms import (
     Form,
     Model,
     Point,
+    array,
     derivatives,
     exponent,
+    matrix,
     powers,
     zeros,
 )
@@ -64,7 +66,7 @@ def frame_at(model: Model, polynomial: np.ndarray, w: np.ndarray, unit: fmpq) ->
     )
     whiten = np.array([fmpq(2) ** (exponent(weight) // 2) for weight in weights])[:, None] * shear
     outward = zeros(len(w), len(used) + 1)
-    outward[used] = np.column_stack([centre, np.array(matrix(whiten).inv().tolist())])
+    outward[used] = np.column_stack([centre, array(matrix(whiten).inv())])
     return Frame(outward, np.column_stack([-whiten @ centre, whiten @ projection]))
 
 
@@ -90,7 +92,7 @@ def _active_directions(model: Model) -> tuple[np.ndarray, list[int]]:
         slopes = derivatives(np.vstack([form.shared, form.rows[allowed]]), count, form.degree)
         stacked = matrix(slopes.swapaxes(1, 2).reshape(-1, count))
         gram += stacked.transpose() * stacked
-    projection, used = echelon(np.array(gram.tolist(), dtype=object))
+    projection, used = echelon(array(gram))
     return (projection, used) if used else (_identity(count)[:1], [0])
 
 
@@ -107,7 +109,7 @@ def _short_factors(curvature: np.ndarray, centre: np.ndarray) -> tuple[np.ndarra
             weights[j], upper[j, j:] = rest[j, j], rest[j, j:] / rest[j, j]
             rest[j:, j:] -= weights[j] * np.outer(upper[j, j:], upper[j, j:])
     # An error in row j counts against the smallest weight that is reached through column k.
-    reach = abs(np.array(matrix(upper).inv().tolist()))
+    reach = abs(array(matrix(upper).inv()))
     spread = (reach * reach) @ (1 / weights)
     for j, k in combinations(range(side), 2):
         upper[j, k] = _rounded(upper[j, k], _SHEAR_BITS + exponent(weights[j] * spread[k]) // 2)

@@ -6,16 +6,16 @@ A point gives the upper bound, the ceiling that strengthens the relaxation, and 
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from fractions import Fraction
 from functools import reduce
 
 import numpy as np
 from flint import fmpq
 
 from sosproof.kernel import numbers
+from sosproof.kernel.errors import InputError
 from sosproof.kernel.psd import is_psd
 from sosproof.programs.rows.assignment import best_cases
-from sosproof.programs.rows.calculus import expansion, matrix, newton_step, solve_linear
+from sosproof.programs.rows.calculus import expansion, newton_step, onto_quadric, solve_linear
 from sosproof.programs.rows.forms import (
     Form,
     Model,
@@ -23,6 +23,7 @@ from sosproof.programs.rows.forms import (
     approximate,
     derivatives,
     exact,
+    matrix,
     powers,
     reciprocal_scale,
     typical_scale,
@@ -34,6 +35,7 @@ _STARTS = 200
 _FEW_STARTS = 30  # when each step takes a constrained solve
 _ROUNDS = 30
 _FEASIBLE = 1e-7
+_RUNAWAY = 10**20  # times the objective's size at the start of a search
 _MARGIN = 1e-10  # an inequality is met with this to spare, so that it holds exactly
 
 
@@ -121,7 +123,7 @@ class LocalSearch:
         count, origin = len(objective.rows), np.zeros(objective.variables)
         yield origin
         # With an objective that ignores w, a row is suited by a w that satisfies its constraints.
-        guides = [(1, objective), *((-1, form) for c, form in self.limits if c.per_row)]
+        guides = [(1, objective), *((-1, form) for _, form in self.limits)]
         sign, guide = next((g for g in guides if g[1].rows[..., 1:].any()), guides[0])
         pool = sign * (guide.rows + guide.shared / count)[guide.rows[..., 1:].any(axis=2)]
         simple = objective.degree <= 2 and len(self.forms) <= 2 and not self.limits
@@ -140,7 +142,13 @@ class LocalSearch:
         if not found:
             return None
         _, u, cases = min(found, key=lambda candidate: candidate[0])
-        return _polished(self.model, self.frame.point(exact(u)), cases)
+        point = _polished(self.model, self.frame.point(exact(u)), cases)
+        if point.feasible and point.value < -_RUNAWAY * self.unit:
+            raise InputError(
+                "the objective seems to be unbounded below; add a constraint on the variables, "
+                "or pass a start near the optimum"
+            )
+        return point
 
     def _alternate(self, u: np.ndarray) -> list[tuple[float, np.ndarray, np.ndarray]]:
         """The feasible points on the way down."""
@@ -184,13 +192,17 @@ class LocalSearch:
             if len(varying):
                 kind = "eq" if equality else "ineq"
                 conditions.append({"type": kind, **_callbacks(varying, order, len(u))})
-        return minimize(
+        trail = [u]
+        last = minimize(
             x0=u,
+            callback=lambda u: trail.append(u.copy()),
             method="SLSQP",
             constraints=conditions,
             options={"ftol": 1e-12},
             **_callbacks(polynomial, degree, len(u)),
         ).x
+        # On an objective that falls forever, floats overflow. The steps before that show the fall.
+        return next((v for v in (*trail[1:], last) if polynomial @ powers(v, degree) < -1e30), last)
 
 
 def _instances(form: Form, per_row: bool, cases: np.ndarray) -> np.ndarray:
@@ -227,7 +239,7 @@ def _exact_point(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
 
 def _polished(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
     """The best of a few exact points near w, since floats miss equalities and minima."""
-    simple = (Fraction(float(entry)).limit_denominator(10**4) for entry in w)
+    simple = (numbers.fraction(entry).limit_denominator(10**4) for entry in w)
     candidates = [w, np.array([numbers.exact(entry) for entry in simple])]
     if model.objective.degree == 2:
         candidates.append(newton_step(model.objective.at(cases), 2, w))
@@ -240,5 +252,8 @@ def _polished(model: Model, w: np.ndarray, cases: np.ndarray) -> Point:
     ]
     if tight:
         candidates.append(solve_linear(np.array(tight), w))
+    for constraint in model.constraints:
+        if constraint.equality and constraint.form.degree == 2 and not constraint.per_row:
+            candidates += onto_quadric(constraint.form.at(cases), w)
     first, *others = (_exact_point(model, candidate, cases) for candidate in candidates)
     return reduce(better, (point for point in others if point.feasible), first)

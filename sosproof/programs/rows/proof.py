@@ -81,6 +81,8 @@ class Lemmas:
         stated = self.structure.constraints[index]
         given: Step = Assume(stated)
         poly = stated.relation.poly
+        if factors := self.structure.products.get(stated):
+            given = Combine(stated.relation, (Term(tuple(map(Assume, factors))),))
         if row is not None:
             given, poly = Reindex(given, {ROWS: str(row)}), reindex(poly, {ROWS: str(row)})
         terms = Term((given,)), _times(-1, Evaluate(poly))

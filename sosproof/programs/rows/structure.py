@@ -13,7 +13,7 @@ from sosproof.kernel.data import Data
 from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InputError, LimitExceeded
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.kernel.statement import Hypothesis
+from sosproof.kernel.statement import Hypothesis, Relation
 from sosproof.programs.rows.forms import Constraint, Form, Model, Point, dimension, monomials, zeros
 
 MAX_COEFFICIENTS = 2_000_000
@@ -28,6 +28,7 @@ class Structure:
     booleans: Mapping[str, Hypothesis]
     constraints: tuple[Hypothesis, ...]
     objective: Poly
+    products: Mapping[Hypothesis, tuple[Hypothesis, Hypothesis]]  # constraints that two imply
 
     @staticmethod
     def find(
@@ -48,7 +49,9 @@ class Structure:
             booleans[name], others = stated[0], [h for h in others if h not in stated]
         for poly in (objective, *(h.relation.poly for h in others)):
             _require_separable(poly, booleans)
-        return Structure(data, tuple(shared), booleans, tuple(others), objective)
+        shared = tuple(shared)
+        products = _two_sided(others, {*shared})
+        return Structure(data, shared, booleans, (*others, *products), objective, products)
 
     @property
     def count(self) -> int:
@@ -188,6 +191,26 @@ def _is_boolean(hypothesis: Hypothesis, name: str) -> bool:
     flag, relation = Poly.var(f"{name}[i]"), hypothesis.relation
     scale = relation.poly.terms.get((f"{name}[i]",))
     return relation.op == "==" and bool(scale) and relation.poly == (flag - flag * flag) * scale
+
+
+def _two_sided(
+    constraints: list[Hypothesis], shared: set[str]
+) -> dict[Hypothesis, tuple[Hypothesis, Hypothesis]]:
+    """(f − low)·(high − f) ≥ 0 for each linear f with both bounds.
+
+    The two linear constraints alone leave the relaxation's moments of top degree unbounded.
+    """
+    bounds: dict[Poly, Hypothesis] = {}
+    for constraint in constraints:
+        poly = constraint.relation.poly
+        if constraint.relation.op == ">=" and poly.atoms <= shared and poly.degree() == 1:
+            slope = poly - poly.terms.get((), 0)
+            bounds[slope / max(map(abs, slope.terms.values()))] = constraint
+    return {
+        Hypothesis(Relation(low.relation.poly * high.relation.poly)): (low, high)
+        for f, low in bounds.items()
+        if f.terms[min(f.terms)] > 0 and (high := bounds.get(-f))
+    }
 
 
 def _require_separable(poly: Poly, families: Mapping[str, object]) -> None:

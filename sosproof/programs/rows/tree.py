@@ -26,8 +26,8 @@ HEADROOM = fmpq(1, 1000)
 
 OUT_OF_TIME = "the time limit was reached"
 _NO_ROOM = (
-    "the relaxation has no certificate that can be rounded, as happens when nothing keeps the "
-    "variables bounded; a constraint such as w @ w <= 100 cures that"
+    "the relaxation has no certificate that can be rounded, as happens when the kept rows need not "
+    "keep every variable bounded; in a RowProgram, a constraint such as w @ w <= 100 cures that"
 )
 
 ROOT_ACCURACY = 1e-6
@@ -127,7 +127,8 @@ class Tree:
     def _obstacle(self) -> str:
         plan, leaves = self.plan, len(self._open) + 1
         if time.monotonic() > plan.stop(leaves if plan.branch else 1):
-            return OUT_OF_TIME
+            stuck = self.bound is None and leaves > 2
+            return f"{OUT_OF_TIME}, and {_NO_ROOM}" if stuck else OUT_OF_TIME
         hopeless = self.model.floor is None and leaves > _UNPROVED_SPLITS
         if self.bound is None and (hopeless or not plan.branch):
             return _NO_ROOM
