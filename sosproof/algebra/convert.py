@@ -14,7 +14,13 @@ from sosproof.kernel.statement import Relation, Statement
 Formula = Any
 """Text, a sympy expression or relation, or the kernel's own `Poly` or `Relation`."""
 
-_SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
+_SIGNS = {
+    "positive": ">",
+    "negative": "<",
+    "nonnegative": ">=",
+    "nonpositive": "<=",
+    "nonzero": "!=",
+}
 
 
 def to_statement(claim: Formula | None, assume: Formula | Iterable[Formula] = ()) -> Statement:
@@ -105,7 +111,8 @@ def _from_sympy(node: Any, builder: Builder, depth: int) -> Poly:
     if node.is_Rational:
         return Poly.of(node.p) / node.q
     if node.is_Float:
-        return Poly.of(str(node) if node._prec > 53 else float(node))
+        is_double = node._prec == 53 and node == sympy.Float(float(node))
+        return Poly.of(float(node) if is_double else str(node))
     if node.is_Symbol or node.is_Indexed:
         return _symbol(node, builder)
     functions = {sympy.Abs: "abs", sympy.Min: "min", sympy.Max: "max"}
@@ -124,10 +131,10 @@ def _symbol(node: Any, builder: Builder) -> Poly:
     name = str(node).replace(" ", "") if node.is_Indexed or node.is_Dummy else node.name
     if node.is_Dummy:
         name += f"_{node.dummy_index}"
-    variable = builder.variable(name)
+    variable = builder.variable(name, node)
     if variable.indices or atoms.is_sum(name) or name[0] == "#":
         raise InputError(f"{name} is not a variable: an index must be a number")
-    if node.is_integer or node.is_real is False:
+    if node.is_rational is not None or node.is_real is False:
         raise InputError(
             f"{name} is not declared as a real variable; statements are over the reals"
         )

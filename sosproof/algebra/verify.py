@@ -1,13 +1,13 @@
 """`verify`: run the kernel on a certificate, and compare the result with what the caller claims."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sosproof.algebra.convert import Formula, is_term, to_objective, to_statement
 from sosproof.blocks import runner_for
 from sosproof.kernel.certificate import Certificate
-from sosproof.kernel.comparison import require_bounds, require_statement
+from sosproof.kernel.comparison import require_bounds, require_parameters, require_statement
 from sosproof.kernel.errors import UnreadableCertificate, require
 from sosproof.kernel.verified import Verified
 
@@ -21,6 +21,7 @@ def verify(
     at_most: object = None,
     at_least: object = None,
     kind: str | None = None,
+    parameters: Mapping[str, object] | None = None,
 ) -> Verified:
     """Check a certificate exactly, with no solver.
 
@@ -33,6 +34,7 @@ def verify(
         at_least: Also fail unless the proved lower bound is at least this.
         kind: Also fail unless it is of this kind. A "counterexample" or a "no_proof" matches a
             `claim` only when it is named here.
+        parameters: Also fail unless the statement records these values, such as `{"h": 90}`.
 
     Returns:
         What was proved.
@@ -51,5 +53,6 @@ def verify(
     elif claim is not None or assume is not None:
         shown = require_statement(shown, to_statement(claim, assume), kind=kind)
     require(kind in (None, shown.kind), f"the certificate is of kind {shown.kind}, not {kind}")
+    require_parameters(shown, parameters or {})
     require_bounds(shown, at_least, at_most)
     return shown

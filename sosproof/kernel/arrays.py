@@ -15,9 +15,15 @@ RUN = 4096  # 4096 · (2²⁰)² = 2⁵², so every partial sum in a product of 
 def floats(values: Any, name: str = "the data") -> np.ndarray:
     """`values` as float64, refused if that would change an integer or a fraction."""
     try:
+        if hasattr(values, "toarray"):
+            raise TypeError("it is sparse, so pass its .toarray()")
+        if hasattr(values, "recordmask") and values.mask.any():
+            raise TypeError("some of its entries are masked")
         source = np.asarray(values)
         if source.dtype.kind not in "biufO":
             raise TypeError(f"its type is {source.dtype}")
+        if source.dtype.kind == "O" and any(isinstance(entry, str) for entry in source.flat):
+            raise TypeError("it holds text")
         array = source.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None

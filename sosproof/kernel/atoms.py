@@ -19,7 +19,9 @@ from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
 
 ROWS = "i"
-NAME = r"[^\W\d]\w*"
+NAME = (
+    r"(?![\d₀-₉])[^\W¹²³⁰-ⁿ¼-¾⅐-⅟↉]+"  # no raised digit or fraction, which would read as a number
+)
 INDEX = r"[a-z][0-9]{0,9}"
 POSITION = r"(?:0|[1-9][0-9]{0,11})"
 
@@ -30,7 +32,7 @@ def _entry_pattern(index: str) -> str:
 
 _FREE = _entry_pattern(f"{INDEX}|{POSITION}")
 _INSIDE = _entry_pattern(f"{INDEX}|{POSITION}|[a-z]'{POSITION}")
-_ATOM = re.compile(rf"{_FREE}|\{{{_INSIDE}(?: {_INSIDE})*\}}|#[a-z]")
+ATOM = re.compile(rf"{_FREE}|\{{{_INSIDE}(?: {_INSIDE})*\}}|#[a-z]")
 
 
 class Entry(NamedTuple):
@@ -49,9 +51,10 @@ class Entry(NamedTuple):
 
 def validated(atom: str) -> str:
     """`atom`, if it has one of the four forms."""
-    if not _ATOM.fullmatch(atom):
+    if not ATOM.fullmatch(atom):
         raise InputError(f"{atom!r:.60} is not a variable: use letters, digits and _, as in x_1")
     limits.within(atom.count(" ") + 1, limits.SUM_FACTORS, "the count of factors under one sum")
+    limits.within(max(map(len, atom.split(" "))), limits.NAME_LENGTH, "the length of a name")
     return atom
 
 

@@ -31,6 +31,7 @@ class Builder:
         self.definitions: dict[str, Definition] = {}
         self._depth: dict[str, int] = {}
         self._assumed = 0
+        self._sources: dict[str, object] = {}
 
     def assume(self, relations: Iterable[Relation]) -> None:
         """Add hypotheses. To assume 1/x > 0 is to assume x ≠ 0 too, and the statement says so."""
@@ -39,8 +40,10 @@ class Builder:
         self.hypotheses += [d.domain for d in new if d.domain and d.domain.poly.value is None]
         self._assumed = len(self.definitions)
 
-    def variable(self, atom: str) -> Poly:
-        """A variable of the user's."""
+    def variable(self, atom: str, source: object = None) -> Poly:
+        """A variable of the user's. `source` is the object that has this name, if there is one."""
+        if source is not None and self._sources.setdefault(atom, source) != source:
+            raise InputError(f"two different symbols are both named {atom}")
         if atom.startswith(PRIVATE):
             raise InputError(f"names that start with {PRIVATE} are reserved")
         return Poly.var(atom)

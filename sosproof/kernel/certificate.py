@@ -82,10 +82,8 @@ class Certificate:
     def dumps(self) -> str:
         """The file's text. The same certificate always gives the same text."""
         writer = Writer()
-        notes, content = (
-            writer.write(self.notes, dict[str, str]),
-            writer.write(self.content, Content),
-        )
+        notes = {key: str(self.notes[key]) for key in sorted(self.notes)}
+        content = writer.write(self.content, Content)
         values = (FORMAT, VERSION, notes, content, writer.steps, writer.polynomials)
         lines = []
         for key, value in zip(_KEYS, values, strict=True):
@@ -105,7 +103,7 @@ class Certificate:
         with _readable():
             raw = text.encode() if isinstance(text, str) else text
             _require_size(raw)
-            document = json.loads(raw, object_pairs_hook=_unique)
+            document = json.loads(raw.decode("utf-8-sig"), object_pairs_hook=_unique)
             if not isinstance(document, dict) or document.get("format") != FORMAT:
                 raise InputError("it is not a sosproof certificate")
             if type(version := document.get("version")) is not int or version != VERSION:
@@ -118,7 +116,10 @@ class Certificate:
             with limits.budget(work):
                 reader = Reader(document["polynomials"], document["steps"])
                 content = reader.read(document["content"], Content)
-                return Certificate(content, reader.read(document["notes"], dict[str, str]), work)
+            notes = document["notes"]
+            if type(notes) is not dict or any(type(note) is not str for note in notes.values()):
+                raise InputError("its notes must map text to text")
+            return Certificate(content, notes, work)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Certificate:

@@ -65,7 +65,9 @@ class Writer:
             return self._fields(value)
         if hint is Fraction:
             return _number_text(exact(value))
-        return hint(value) if hint in (int, bool, str) else _matrix_json(value)
+        if hint is str:
+            return _printable(str(value))
+        return hint(value) if hint in (int, bool) else _matrix_json(value)
 
     def _tagged(self, value: Any, base: type) -> dict[str, Any]:
         key, homes = _TAGS[base]
@@ -114,11 +116,11 @@ class Reader:
             return self._fields(_typed(value, dict), hint)
         if hint is Fraction:
             return fraction(_number(value))
-        if hint is str and not _typed(value, str).isprintable():
-            raise InputError("a name or a note holds a control character")
+        if hint is str:
+            return _printable(_typed(value, str))
         if hint is int:
             limits.within(abs(_typed(value, int)), 2**53, "a count")
-        return _typed(value, hint) if hint in (int, bool, str) else _matrix(value, hint)
+        return _typed(value, hint) if hint in (int, bool) else _matrix(value, hint)
 
     def _tagged(self, value: Any, base: type) -> Any:
         key, homes = _TAGS[base]
@@ -148,6 +150,12 @@ def _typed(value: Any, expected: type) -> Any:
     if type(value) is not expected:
         raise InputError(f"expected {expected.__name__}, found {type(value).__name__}")
     return value
+
+
+def _printable(name: str) -> str:
+    if not name.isprintable():
+        raise InputError(f"the name {name!r:.60} holds a control character or an unusual space")
+    return name
 
 
 def _number_text(value: fmpq) -> str:
@@ -227,6 +235,9 @@ def _matrix(value: Any, hint: type) -> Any:
         for row, entries in zip(array, map(str.split, texts), strict=True):
             row[: len(entries)] = entries
         return array
+    # In a product of matrices, every entry takes the room of the longest.
+    longest = max((max(map(len, text.split())) for text in texts if text), default=0)
+    limits.spend(len(texts) * width * (longest // 40))
     rows = [[*map(fmpz, text.split())] for text in texts]
     rows = [row + [0] * (width - len(row)) for row in rows]
     if hint is fmpz_mat:

@@ -1,6 +1,7 @@
 """Comparing what a certificate shows with what its caller says that it shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
 
 from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InvalidCertificate, require
@@ -38,6 +39,18 @@ def require_bounds(shown: Verified, at_least: object = None, at_most: object = N
         wanted = rational(at_most, "at_most")
         holds = shown.upper is not None and shown.upper <= wanted
         require(holds, f"no upper bound of {exact(wanted)} is proved, only: {brief(shown)}")
+
+
+def require_parameters(shown: Verified, wanted: Mapping[str, object]) -> None:
+    """Reject unless the statement records each of these values."""
+    for name, value in wanted.items():
+        known = ", ".join(shown.parameters) or "none"
+        require(name in shown.parameters, f"the certificate has no {name}; it has {brief(known)}")
+        stated = shown.parameters[name]
+        if type(stated) in (int, Fraction):
+            stated, value = exact(stated), exact(value, name)
+        if stated != value:
+            raise InvalidCertificate(f"the certificate has {name} = {brief(stated)}, not {value}")
 
 
 def _mismatch(shown: Verified, wanted: Statement, objective: Poly | None, kind: str | None) -> str:

@@ -12,7 +12,7 @@ from sosproof.kernel import limits
 from sosproof.kernel.arrays import exact_product, floats, integers
 from sosproof.kernel.display import between
 from sosproof.kernel.errors import InputError, require
-from sosproof.kernel.numbers import fraction
+from sosproof.kernel.numbers import exact, fraction
 from sosproof.kernel.psd import Factor, is_psd
 from sosproof.kernel.statement import Dataset
 from sosproof.kernel.verified import Content, Given, Verified
@@ -72,7 +72,7 @@ class Completion(Content):
 
     def check(self, given: Given) -> Verified:
         (m, n), rows, columns, values = observed_entries(given.take("M, with NaN for its gaps"))
-        Given(np.column_stack([rows, columns, values])).bind([self.entries])
+        given.bind([self.entries], np.column_stack([rows, columns, values]))
         matrices, rank = (self.dual, self.factor, self.left, self.right), self.left.shape[-1]
         shapes = [(1, len(values)), (min(m, n),) * 2, (m, rank), (n, rank)]
         require([a.shape for a in matrices] == shapes, "the certificate is for another shape")
@@ -103,7 +103,8 @@ class Completion(Content):
 
         text = (
             f"{between(lower, 'min ‖Z‖*', upper)}\n"
-            f"  over {m} × {n} matrices Z with |Z[i,j] - M[i,j]| <= {delta} where M is observed\n"
+            f"  over {m} × {n} matrices Z with |Z[i,j] - M[i,j]| <= {exact(delta)} "
+            "where M is observed\n"
             f"  where M has {len(values)} observed entries, with digest {self.entries.digest[:16]}"
         )
         parameters = {"delta": delta, "shape": (m, n), "observed": len(values)}

@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain, product
 from typing import Any, TypeAlias, TypeVar
 
@@ -17,7 +18,7 @@ from sosproof.kernel import atoms, limits
 from sosproof.kernel.arrays import exact_product, floats, integers
 from sosproof.kernel.atoms import ROWS, Entry
 from sosproof.kernel.errors import InputError, InvalidCertificate, require
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.statement import Dataset
 
 BLOCK = 1 << 16
@@ -57,6 +58,7 @@ class Data:
                 require(agrees, f"{name} is empty, or its shape does not fit the other data")
         self._rows = {name: a for name, a in self.arrays.items() if sorts[name][:1] == ROWS}
         self._sums: dict[Hashable, Any] = {}
+        self._expanded: dict[str, Poly] = {}
         self._subsets: dict[bytes, Subset] = {}
 
     def size(self, sort: str) -> int:
@@ -97,7 +99,9 @@ class Data:
     def expand(self, term: Poly) -> Poly:
         """A term with no free index, with its sums written out and the data put in."""
         require(not term.indices, "only a term with no free index has a value on the data")
-        return term.map(self._expand)
+        for atom in term.atoms.difference(self._expanded):
+            self._expanded[atom] = self._expand(atom)
+        return term.map(self._expanded.get)
 
     def _expand(self, atom: str) -> Poly:
         if atom[0] == "#":
@@ -109,22 +113,34 @@ class Data:
         bound = [index for index in bound if index != bulk]
         sizes = [self.size(index[0]) for index in bound]
         limits.spend(4 * len(factors) * math.prod(sizes))
-        parts = []
-        for positions in product(*map(range, sizes)):
-            names = dict(zip(bound, map(str, positions), strict=True))
-            coefficient, monomial, columns = fmpq(1), [], []
-            for entry in (factor.renamed(names) for factor in factors):
-                if entry.name not in self.arrays:
-                    monomial.append(str(entry))
-                elif bulk in entry.indices:
-                    columns.append((entry.name, self._position(entry, skip=1)))
+        unit = fmpq(1, math.prod(self.size(ROWS) for index in bound if index[0] == ROWS))
+
+        @cache
+        def read(name: str, indices: tuple[str, ...]) -> str | Column | fmpq:
+            """An entry as an atom, as a column to average, or as its number."""
+            entry = Entry(name, indices)
+            if name not in self.arrays:
+                return str(entry)
+            if bulk in indices:
+                return name, self._position(entry, skip=1)
+            return fmpq(*floats(self.arrays[name][self._position(entry)]).item().as_integer_ratio())
+
+        terms: dict[Monomial, fmpq] = defaultdict(fmpq)
+        for positions in product(*(map(str, range(size)) for size in sizes)):
+            names = dict(zip(bound, positions, strict=True))
+            coefficient, monomial, columns = unit, [], []
+            for name, indices in factors:
+                value = read(name, tuple(map(names.get, indices, indices)))
+                if isinstance(value, str):
+                    monomial.append(value)
+                elif isinstance(value, tuple):
+                    columns.append(value)
                 else:
-                    value = floats(self.arrays[entry.name][self._position(entry)])
-                    coefficient *= fmpq(*value.item().as_integer_ratio())
+                    coefficient *= value
             if columns:
                 coefficient *= self._average(tuple(sorted(columns)))
-            parts.append(Poly({tuple(sorted(monomial)): coefficient}))
-        return Poly.sum(parts) / math.prod(self.size(ROWS) for index in bound if index[0] == ROWS)
+            terms[tuple(sorted(monomial))] += coefficient
+        return Poly(terms)
 
     def _only_in_data(self, index: str, factors: Sequence[Entry]) -> bool:
         users = [entry for entry in factors if index in entry.indices]
@@ -151,6 +167,7 @@ class Data:
         limits.spend(len(columns) ** 2)
         side = len(columns) + 1
         total = sum(map(fmpq_mat, self.map(_cross_products)), fmpq_mat(side, side))
+        require(total[0, 0] == self.size(ROWS), "the blocks do not hold every row once")
         return {column: n for n, column in enumerate(columns, 1)}, total / self.size(ROWS)
 
 

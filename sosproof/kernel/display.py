@@ -59,13 +59,16 @@ def _sum(summands: Iterable[Summand]) -> str:
     text = ""
     for c, factors in summands:
         size = [str(abs(c))] * (abs(c) != 1 or not factors)
-        text += (" - " if c < 0 else " + ") + _product(size + factors)
+        text += (term := (" - " if c < 0 else " + ") + _product(size + factors))
+        limits.spend(12 + len(factors) + len(term) // 64)
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
 def _product(factors: Sequence[str]) -> str:
-    counts = ((f, factors.count(f)) for f in dict.fromkeys(factors))
-    return "*".join(f if n == 1 else f"{f}**{n}" for f, n in counts)
+    counts = dict.fromkeys(factors, 0)
+    for factor in factors:
+        counts[factor] += 1
+    return "*".join(f if n == 1 else f"{f}**{n}" for f, n in counts.items())
 
 
 def _summands(terms: Terms) -> list[Summand]:

@@ -3,6 +3,7 @@
 docs/format-data.md gives the proof. Every inequality in it is a sum of squares of degree 2k.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -14,7 +15,7 @@ from flint import fmpq, fmpq_mat, fmpz
 
 from sosproof.kernel import limits
 from sosproof.kernel.arrays import RUN
-from sosproof.kernel.atoms import ROWS
+from sosproof.kernel.atoms import NAME, ROWS
 from sosproof.kernel.data import Block, Data, table
 from sosproof.kernel.display import between, decimal
 from sosproof.kernel.errors import require
@@ -37,8 +38,9 @@ class LinearForm:
 
     def poly(self, data: Data) -> Poly:
         """f[i], for families with the sorts `i`, or `i` and one other."""
-        own = {self.constant, *self.symbols.values()}.isdisjoint(data.arrays)
-        require(self.symbols and own, "a linear form needs coefficients, and they are not data")
+        names = {*self.symbols.values(), *filter(None, [self.constant])}
+        own = names.isdisjoint(data.arrays) and all(re.fullmatch(NAME, name) for name in names)
+        require(self.symbols and own, "a linear form's coefficients must be symbols, and not data")
         f = Poly.var(self.constant) if self.constant else Poly()
         for family, symbol in self.symbols.items():
             first, k = (sorts := data.sorts.get(family, ""))[:1], sorts[1:]
@@ -80,7 +82,10 @@ class Rows:
 
     def powers(self, W: fmpq_mat, k: int) -> np.ndarray:
         """`Forms.powers` of all the rows xW."""
-        job, key = partial(_powers, W.ncols(), k), ("powers", k, *(self.mix * W).entries())
+        job, key = (
+            partial(_powers, W.ncols(), k),
+            ("powers", k, *map(str, (self.mix * W).entries())),
+        )
         work = len(forms(W.ncols(), k).monomials) ** 2 * (1 + self.count // 20_000)
         return self.data.sum(self.after(W, job), key, work)
 

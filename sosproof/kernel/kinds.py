@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from sosproof.kernel.box import Box
 from sosproof.kernel.display import between
 from sosproof.kernel.errors import require
 from sosproof.kernel.numbers import exact, rational
@@ -76,6 +77,7 @@ class Minimum(Content):
     """Bounds on the infimum of `objective` under the hypotheses of `setting`.
 
     `proofs` show the goals of `claim`, and `point` attains the upper bound. Either may be absent.
+    With `directions`, some point of the `Box` around `point` attains it.
     """
 
     setting: Statement
@@ -83,6 +85,7 @@ class Minimum(Content):
     lower: Fraction | None = None
     proofs: tuple[Step, ...] = ()
     point: dict[str, Fraction] | None = None
+    directions: tuple[dict[str, Fraction], ...] = ()
 
     @property
     def claim(self) -> Statement:
@@ -100,7 +103,13 @@ class Minimum(Content):
             degree = Checker(statement.constants, data).establish(statement, self.proofs)
             lower = rational(self.lower)
         if self.point is not None:
-            upper = rational(Witness(statement, self.point, data).enclose(self.objective)[1])
+            attained = replace(statement, claims=(Relation(self.objective),))
+            where: Box | Witness
+            if self.directions:
+                where = Box(attained, self.point, self.directions)
+            else:
+                where = Witness(attained, self.point, data)
+            upper = rational(where.enclose(self.objective)[1])
         return Verified(
             "minimum",
             "\n".join([between(lower, f"inf ({self.objective})", upper), *statement.context()]),

@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.kernel import limits
 from sosproof.kernel.display import brief
-from sosproof.kernel.errors import require
+from sosproof.kernel.errors import InvalidCertificate, require
 from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.psd import is_psd
 from sosproof.kernel.statement import Statement
@@ -21,8 +21,8 @@ class NoProof(Content):
     """No single `Combine` of the hypotheses gives the claim in `degree`.
 
     The linear functional L sends a monomial to its coefficient in `moments`. It is non-negative on
-    every term that such a proof could use, and negative on the claim. The bases are built here,
-    from the statement alone.
+    every term that such a proof could use, positive on the strict ones, and negative on the claim.
+    The bases are built here, from the statement alone.
     """
 
     statement: Statement
@@ -49,6 +49,10 @@ class NoProof(Content):
             limits.spend(len(basis) ** 2)
             matrix = fmpq_mat([[self._apply(weight, u + v) for v in basis] for u in basis])
             require(is_psd(matrix), f"the moments are negative on a square times {brief(weight)}")
+        strict = [r.poly ** (1 + (r.op == "!=")) for r in relations if r.op in (">", "!=")]
+        for weight in products_up_to(list(dict.fromkeys(strict)), self.degree):
+            if self._apply(weight) <= 0:
+                raise InvalidCertificate(f"the moments are not positive on {brief(weight)}")
         claim = statement.claims[0]
         value = self._apply(claim.poly)
         violated = value != 0 if claim.op == "==" else value < 0 and claim.op != "!="

@@ -74,6 +74,8 @@ class Checker:
                 registered(new, RULES)
                 fact = self._facts[new] = new.derive(self)
                 limits.spend(1 + len(fact.hypotheses) // 8)
+                if fact.degree != UNBOUNDED:
+                    limits.within(int(fact.degree), limits.PROOF_DEGREE, "the degree of a proof")
         return self._facts[step]
 
     @property

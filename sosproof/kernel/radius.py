@@ -77,8 +77,9 @@ class Radius(Content):
         ws = [w for w, _ in rivals.coefficients(columns)]
         fits = len(ws) == len(self.model) == len(self.lows) == len(self.highs)
         require(fits and 0 < rivals.h <= rows, "the model or h does not fit the data")
-        require(self.radius >= 0, "a radius is not negative")
         box = list(zip(self.lows, ws, self.highs, strict=True))
+        ordered = all(low <= high for low, _, high in box)
+        require(self.radius >= 0 and rivals.mse >= 0 and ordered, "a size or a width is negative")
         claims = [Poly.of(self.radius) ** 2 - rivals.squared_distance(self.model)]
         claims += [gap for low, w, high in box for gap in (w - low, -w + high)]
         statement = Statement(tuple(map(Relation, claims)), rivals.hypotheses(rows, kept))

@@ -42,6 +42,8 @@ class _Parser:
 
     def __init__(self, text: str, builder: Builder) -> None:
         limits.within(len(text), limits.FORMULA_LENGTH, "the length of a formula")
+        if re.search(rf"[{_RAISED}]\s*(?:\*\*|\^)", text):
+            raise InputError("a power of a power needs brackets, as in (x²)**3")
         lowered = str.maketrans(_RAISED, "0123456789-")
         text = re.sub(f"[{_RAISED}]+", lambda m: f"**({m[0].translate(lowered)})", text)
         self.tokens = _TOKEN.findall(text.translate(str.maketrans(_SIGNS)))
@@ -114,7 +116,9 @@ class _Parser:
             self.fail("a number, a variable or a bracket")
         self.take(token)
         if not self.take("("):
-            return self.builder.variable(token.replace(" ", ""))
+            return self.builder.variable(
+                re.sub(r" *([\[,\]]) *", r"\1", token) if " " in token else token
+            )
         if token.lower() not in FUNCTIONS:
             raise InputError(
                 f"the formula is not polynomial: {token[:40]}(...) is not one of "

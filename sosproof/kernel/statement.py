@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from sosproof.kernel import atoms, display, limits
-from sosproof.kernel.errors import require
+from sosproof.kernel.errors import InvalidCertificate, require
 from sosproof.kernel.poly import Poly
 
 SIGNS = {"==": {0}, ">=": {0, 1}, ">": {1}, "!=": {-1, 1}}
@@ -51,7 +52,8 @@ class Hypothesis:
         return self.relation.poly.names - {*self.forall}
 
     def __str__(self) -> str:
-        label = f"({self.name}) " if self.name else ""
+        quoted = repr(self.name) if ")" in self.name else self.name
+        label = f"({quoted}) " if self.name else ""
         scope = f"for all {', '.join(self.forall)}: " if self.forall else ""
         proof = "" if self.degree is None else f", by an SoS proof of degree {self.degree}"
         return f"{label}{scope}{self.relation}{proof}"
@@ -112,9 +114,14 @@ class Dataset:
     shape: tuple[int, ...]
     digest: str
 
+    @property
+    def entry(self) -> atoms.Entry:
+        """A general entry, such as x[i,k]."""
+        return atoms.Entry(self.name, tuple(self.sorts))
+
     def __str__(self) -> str:
         shape = " × ".join(map(str, self.shape)) or "scalar"
-        return f"{self.name} is the {shape} array with digest {self.digest[:16]}"
+        return f"{self.entry} is the {shape} array with digest {self.digest[:16]}"
 
 
 @dataclass(frozen=True)
@@ -138,6 +145,23 @@ class Statement:
             varies = any(argument.degree(constants) for argument in definition.arguments)
             require(not (varies and definition.name in constants), f"{definition.name} varies")
             taken |= {definition.name, *definition.uses}
+        # A defined scalar has one value, which would not follow a quantified name.
+        if bound := taken.intersection(name for h in self.hypotheses for name in h.forall):
+            raise InvalidCertificate(f"{min(bound)} is quantified, but is data or in a definition")
+        self._require_one_sort_a_slot()
+
+    def _require_one_sort_a_slot(self) -> None:
+        """Otherwise ⟨y,y⟩ or E y could run over a part of y."""
+        polys = [r.poly for r in self.claims] + [h.relation.poly for h in self.hypotheses]
+        polys += [argument for d in self.definitions for argument in d.arguments]
+        limits.spend(sum(len(p.terms) * (1 + p.size()[0] // 8) for p in polys))
+        indexed = (atom for atom in set().union(*(p.atoms for p in polys)) if "[" in atom)
+        entries = [dataset.entry for dataset in self.data]
+        sorts: dict[tuple[str, int], str] = {}
+        for name, indices in chain(entries, *map(atoms.entries, indexed)):
+            for slot, index in enumerate(indices):
+                fits = index.isdigit() or sorts.setdefault((name, slot), index[0]) == index[0]
+                require(fits, f"{name} has indices of two sorts in one slot")
 
     @property
     def given(self) -> tuple[Hypothesis, ...]:

@@ -54,6 +54,7 @@ class Given:
     value: Any = None
     runner: Runner | None = None
     used: bool = False
+    _bound: bool = False
 
     def take(self, what: str) -> Any:
         """The data as they were given. `what` describes them when they are missing."""
@@ -62,13 +63,13 @@ class Given:
         self.used = True
         return self.value
 
-    def bind(self, datasets: Sequence[Dataset]) -> Data:
-        """The data, rejected unless they are exactly the arrays that `datasets` describe."""
+    def bind(self, datasets: Sequence[Dataset], data: Any = None) -> Data:
+        """The data, or `data`, rejected unless they are the arrays that `datasets` describe."""
         from sosproof.kernel.data import Data, in_turn
 
         names = [dataset.name for dataset in datasets]
         require(0 < len({*names}) == len(names), "each data set needs a name of its own")
-        data = self.take("; ".join(map(str, datasets)))
+        data = self.take("; ".join(map(str, datasets))) if data is None else data
         if not isinstance(data, Data):
             if not isinstance(data, Mapping):
                 arrays = [data] if len(names) == 1 else data
@@ -80,7 +81,10 @@ class Given:
         for stated, found in zip(datasets, data.datasets, strict=False):
             require(stated == found, f"the certificate is for other data: {stated}, but {found}")
         require(len(datasets) == len(data.datasets), "the certificate is for other data")
-        limits.spend(-limits.WORK_PER_DATUM * sum(a.size for a in data.arrays.values()))
+        # Data extend the budget once. Each further part of a collection pays for reading them.
+        size = sum(a.size for a in data.arrays.values())
+        limits.spend(size // 4 if self._bound else -limits.WORK_PER_DATUM * size)
+        self._bound = True
         return data
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from flint import fmpq
 
-from sosproof.kernel import limits, sums
+from sosproof.kernel import atoms, limits, sums
 from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InvalidCertificate, require
 from sosproof.kernel.numbers import exact
@@ -28,6 +28,7 @@ class Witness:
         self, statement: Statement, point: Mapping[str, object], data: "Data | None" = None
     ) -> None:
         self._data = data
+        require(all(map(atoms.ATOM.fullmatch, point)), "a key of the point is not a variable")
         self._values: dict[str, Interval] = {atom: (exact(v),) * 2 for atom, v in point.items()}
         for definition in statement.definitions:
             require(definition.name not in point, f"{definition.name} is defined, not chosen")
@@ -45,6 +46,7 @@ class Witness:
             require(atom in self._values and atom[0] not in "{#", f"{atom} has no value")
         bits = max((end.height_bits() for atom in used for end in self._values[atom]), default=0)
         length = poly.size()[0]
+        limits.within(length * bits // 16, limits.DIGITS, "the count of digits in a value")
         limits.spend(len(poly.terms) * (1 + length // 4) * (1 + length * bits // 256))
         known = {atom: x[0] for atom in used if (x := self._values[atom])[0] == x[1]}
         if len(known) == len(used):
@@ -62,8 +64,7 @@ class Witness:
 
     def signs(self, poly: Poly) -> set[int]:
         """The signs that the value may have."""
-        low, high = self.enclose(poly)
-        return {s for s, may in ((-1, low < 0), (0, low <= 0 <= high), (1, high > 0)) if may}
+        return signs_within(self.enclose(poly))
 
     def _require(self, relation: Relation) -> None:
         if not self.signs(relation.poly) <= SIGNS[relation.op]:
@@ -91,6 +92,12 @@ class Witness:
         other = others[0] if others else (-high, -low)
         pick = min if definition.function == "min" else max
         return pick(low, other[0]), pick(high, other[1])
+
+
+def signs_within(interval: Interval) -> set[int]:
+    """The signs of the numbers in an interval."""
+    low, high = interval
+    return {s for s, may in ((-1, low < 0), (0, low <= 0 <= high), (1, high > 0)) if may}
 
 
 def _root(value: fmpq, order: int) -> Interval:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from fractions import Fraction
 
 import pytest
 
@@ -10,9 +11,12 @@ import sosproof as sos
 from sosproof import Certificate
 from sosproof.kernel.errors import UnreadableCertificate
 from sosproof.kernel.files import write_atomically
-from sosproof.kernel.kinds import Inequality
-from tests.kernel.steps import combine, times
-from tests.kernel.test_kinds import CLAIM, PROOF, PROVED
+from sosproof.kernel.kinds import Inequality, Minimum
+from sosproof.kernel.rules import Substitute
+from sosproof.kernel.statement import Statement
+from sosproof.kernel.sums import Binding
+from tests.kernel.steps import combine, poly, times
+from tests.kernel.test_kinds import CLAIM, PROOF, PROVED, check
 
 TEXT = Certificate(PROVED).with_notes(source="γ").dumps()
 SQUARE = ("steps", 1, "terms", 0, "square")
@@ -31,6 +35,11 @@ def test_bytes_are_stable(tmp_path):
     assert (tmp_path / "c.json").read_bytes() == TEXT.encode()
     assert Certificate.load(tmp_path / "c.json").notes == {"source": "γ"}
     assert sos.verify(str(tmp_path / "c.json")).degree == 2
+
+
+def test_a_note_is_any_text():
+    notes = {"delimiter": "\t", "column": "a\u00a0b\n"}
+    assert Certificate.loads(Certificate(PROVED, notes).dumps()).notes == notes
 
 
 def test_a_long_chain_of_steps_is_not_nesting():
@@ -55,7 +64,11 @@ def test_every_truncation_is_refused():
         (("version",), True, "format version True"),
         (("format",), "other", "not a sosproof"),
         (("extra",), 1, "its fields"),
-        (("notes", "source"), "\x1b[2J", "control character"),
+        (("notes", "source"), 1, "text to text"),
+        (("steps", 0, "hypothesis", "name"), "\x1b[2J", "control character"),
+        ((*SQUARE, "gram", "rows"), ["9" * 19_999] + [""] * 399, "limit of work"),
+        (("polynomials", 0), {"x" * 1000: "1"}, "length of a name"),
+        (("polynomials", 0), {"x²": "1"}, "not a variable"),
         (("content", "kind"), "os.system", "not a known kind"),
         (("content", "lower"), "9", "missing or unknown"),
         (("content", "proofs"), [-1], "no earlier step"),
@@ -108,6 +121,25 @@ def test_a_short_file_cannot_ask_for_long_work():
     document["steps"][1]["terms"][1]["premises"] = [0] * 5000
     with pytest.raises(UnreadableCertificate, match="limit of work"):
         sos.verify(Certificate.loads(json.dumps(document)))
+
+
+def test_a_shared_polynomial_is_paid_for_each_time():
+    document = json.loads(TEXT)
+    document["polynomials"].append({f"x{n}": "1" for n in range(4000)})
+    long = {"relation": {"poly": len(document["polynomials"]) - 1}}
+    document["content"]["statement"]["hypotheses"] += [long] * 2000
+    with pytest.raises(UnreadableCertificate, match="limit of work"):
+        sos.verify(Certificate.loads(json.dumps(document)))
+
+
+def test_a_derived_degree_or_value_has_a_limit():
+    proof = PROOF
+    for _ in range(3):
+        proof = Substitute(proof, (Binding("z", poly("y**1000")),))
+    with pytest.raises(UnreadableCertificate, match="degree of a proof"):
+        check(Inequality(PROVED.statement, (proof,)))
+    with pytest.raises(UnreadableCertificate, match="digits in a value"):
+        check(Minimum(Statement(), poly("x**1000"), point={"x": Fraction(10**1000)}))
 
 
 def test_a_failed_write_leaves_nothing_behind(tmp_path):

@@ -294,6 +294,11 @@ class TestNoProof:
     def test_the_claim_is_violated(self, claim):
         rejected(self.moments(claim, [], 2, "1"), "do not violate")
 
+    @pytest.mark.parametrize("strict", ["x > 0", "x != 0"])
+    def test_a_strict_hypothesis_is_positive(self, strict):
+        rejected(self.moments("False", [strict, "x == 0"], 2, "1"), "not positive")
+        assert check(self.moments("x < 0", [strict], 2, "1 + x + x**2")).degree == 2
+
     def test_terms_above_the_degree_do_not_count(self):
         assert check(self.moments("x**2 <= 1", ["-1 <= x <= 1"], 1, "1 + 2*x**2")).degree == 1
         assert check(self.moments("x**3 >= 0", ["x >= 0"], 2, "1 + x**2 - x**3")).degree == 2

@@ -69,6 +69,12 @@ def test_sympy_gives_the_same_statement_as_text():
     assert to_statement(claim) == to_statement("sqrt(x) + abs(y) >= max(x, y)/(x + 0.1)")
     positive = sympy.Symbol("x", positive=True)
     assert to_statement(positive > 1) == to_statement("x > 1", ["x > 0"])
+    assert to_statement(sympy.Symbol("x", nonzero=True) > 1) == to_statement("x > 1", ["x != 0"])
+
+
+@pytest.mark.parametrize("number", ["1e-400", "1e400", "0.1"])
+def test_a_sympy_float_outside_the_range_of_doubles_keeps_its_value(number):
+    assert to_statement(x > sympy.Float(number, 15)) == to_statement(f"x > {number}")
 
 
 @pytest.mark.parametrize(
@@ -96,6 +102,10 @@ def test_sympy_gives_the_same_statement_as_text():
         (sympy.Symbol("r", real=True) ** 2 >= 0, "became True"),
         (sympy.Symbol("n", integer=True) > 0, "over the reals"),
         (sympy.Symbol("a[i]") > 0, "must be a number"),
+        (x >= sympy.Symbol("x", positive=True), "both named x"),
+        ("x²**3 == x**8", "needs brackets"),
+        ("a[1 2] == a[12]", "not a variable"),
+        ("x**2 + ½ > 0", "found '½'"),
     ],
 )
 def test_refusals_name_the_cause(claim, cause):
@@ -118,6 +128,7 @@ def test_refusals_name_the_cause(claim, cause):
         "x**" * 5000 + "1",
         "x*" * 5000 + "x",
         "1" * 30_000,
+        "x" * 300,
         "x+" * 1_500_000,
     ],
     ids=lambda text: text[:20],

@@ -1,0 +1,115 @@
+"""An accepted statement means what its print says, and says what the caller asked for."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import sosproof as sos
+from sosproof import Certificate, InputError, InvalidCertificate
+from sosproof.kernel.arrays import floats
+from sosproof.kernel.data import Data
+from sosproof.kernel.hyper import Evidence, LinearForm, MomentBound
+from sosproof.kernel.kinds import All, Counterexample, Inequality, Minimum
+from sosproof.kernel.proof import Checker
+from sosproof.kernel.rules import Evaluate, Inspect
+from sosproof.kernel.statement import FALSE, Definition, Hypothesis, Relation, Statement
+from tests.fixtures.stored import DATA, FIXTURES
+from tests.kernel.steps import E, V, dot
+from tests.kernel.test_kinds import check, rejected
+
+SIGNS = np.array([[1.0], [-1.0]] * 32)
+SPIKE = np.eye(64)[0]
+TABLE = Data({"x": SIGNS, "y": SPIKE}, {"x": "ik", "y": "i"})
+
+
+@pytest.mark.parametrize(
+    "form",
+    [LinearForm({"x": "v"}, "y[i]"), LinearForm({"x": "v"}, "c[i]"), LinearForm({"y": "#k"})],
+)
+def test_a_coefficient_of_a_moment_bound_is_the_same_on_every_row(form):
+    whitening = ((Fraction(2**28), Fraction(0)), (Fraction(0), Fraction(2**28)))
+    evidence = Evidence(whitening, Fraction(0), np.zeros((3, 3), np.int64), 0)
+    honest = MomentBound(Fraction(4), evidence, 4, LinearForm({"x": "v"}, "c"))
+    assert Checker((), TABLE)(honest).degree == 4
+    with pytest.raises(InvalidCertificate, match="must be symbols"):
+        Checker((), TABLE)(replace(honest, form=form))
+
+
+def test_the_sorts_of_data_are_printed():
+    mean = Relation(E(V("x[i,0]")), "==")
+    content = Inequality(Statement((mean,), data=TABLE.datasets), (Inspect(mean),))
+    assert "x[i,k] is the 64 × 1 array" in str(check(content, data=(SIGNS, SPIKE)))
+
+
+def test_a_sum_cannot_run_over_part_of_a_family():
+    with pytest.raises(InvalidCertificate, match="two sorts"):
+        Statement((Relation(dot("y[k]", "y[k]")),), data=TABLE.datasets)
+    with pytest.raises(InvalidCertificate, match="two sorts"):
+        Statement((Relation(V("v[k]") - V("v[j]")),))
+    partial = Minimum(Statement(data=TABLE.datasets), dot("y[k]", "y[k]"), point={})
+    rejected(partial, "two sorts", data=(SIGNS, SPIKE))
+
+
+@pytest.mark.parametrize("name", ["v", "s"])
+def test_a_definition_does_not_follow_a_quantifier(name):
+    every = Hypothesis(Relation(V("s") - V("v")), (name,))
+    with pytest.raises(InvalidCertificate, match="quantified"):
+        Statement((FALSE,), (every,), (Definition("s", "abs", (V("v"),)),))
+
+
+def test_free_text_cannot_pose_as_part_of_the_statement():
+    assert str(Hypothesis(FALSE, name="a) x >= 0 (or")) == "('a) x >= 0 (or') False"
+    posing = Counterexample(Statement((FALSE,)), {"x = 3: x**2 >= 0 (": Fraction(1)})
+    rejected(posing, "not a variable")
+
+
+def test_parameters_are_compared_exactly():
+    path, data = FIXTURES / "completion.json", DATA["completion"]
+    delta = sos.verify(path, data=data).parameters["delta"]
+    assert sos.verify(path, data=data, parameters={"delta": str(delta), "shape": (4, 3)})
+    for wrong in ({"delta": delta + Fraction(1, 10**30)}, {"shape": (3, 4)}, {"h": 1}):
+        with pytest.raises(InvalidCertificate, match="the certificate has"):
+            sos.verify(path, data=data, parameters=wrong)
+
+
+def test_a_radius_is_not_about_an_impossible_error_or_an_empty_box():
+    content = Certificate.load(FIXTURES / "radius.json").content
+    for change in (
+        {"rivals": replace(content.rivals, mse=Fraction(-1, 10**9))},
+        {"lows": content.highs, "highs": content.lows},
+        {"radius": -content.radius},
+    ):
+        rejected(replace(content, **change), "negative", data=DATA["radius"])
+
+
+def test_data_extend_the_budget_once():
+    rows = np.ones((600, 2))
+    claim = Relation(E(V("x[i,0]")))
+    easy = Inequality(
+        Statement((claim,), data=Data({"x": rows}, {"x": "ik"}).datasets), (Inspect(claim),)
+    )
+    hard = replace(easy, proofs=(Evaluate(V("{a[i'0] b[i'1]}")),))
+    rejected(All((easy,) * 9 + (hard,)), "limit of work", data=rows)
+
+
+def test_a_runner_that_drops_rows_is_noticed():
+    lossy = Data({"y": SPIKE}, {"y": "i"}, lambda job, arrays: [job(0, {"y": SPIKE[1:]})])
+    with pytest.raises(InvalidCertificate, match="every row"):
+        lossy.expand(E(V("y[i]")))
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (np.ma.masked_greater([1.0, 5.0], 3), "masked"),
+        (sparse.eye_array(2), "toarray"),
+        (np.array(["1", "5"], object), "text"),
+        (np.array([2**53 + 1]), "not exactly a float"),
+    ],
+)
+def test_data_are_never_changed_on_the_way_in(values, cause):
+    with pytest.raises(InputError, match=cause):
+        floats(values)
