@@ -3,23 +3,24 @@
 Every export starts with the same prelude, so that is compiled once. Each theorem is then checked
 in a Lean process of its own, and is charged the prelude's time too. The slowest is checked again
 as the whole file that `sosproof export` writes. A theorem counts as accepted if Lean exits with
-no error within the limit, and reports no axiom beyond its own three.
+no error within the limit, and reports no axiom beyond its own three. Times are processor
+seconds, summed over Lean's threads.
 
 The statements are every eighth one of the corpus, or all of them with --full.
 """
 
 import json
-import os
+import math
 import re
 import shutil
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import sosproof as sos
-from benchmarks.harness import Options, Row, timed
+from benchmarks.harness import Options, Row
+from benchmarks.processes import measure
 from sosproof.export.lean import HEADER, prelude, theorems, to_lean
 
 LIMIT = 60.0  # seconds a statement
@@ -70,18 +71,11 @@ def _lean(text: str, path: Path, limit: float, *flags: str) -> tuple[bool, float
     """Whether Lean accepts a file in time, and the seconds that it took."""
     names = re.findall(r"^theorem (claim\w*)", text, re.MULTILINE)
     path.write_text(text + "".join(f"\n#print axioms {name}" for name in names), "utf-8")
-    try:
-        done, seconds = timed(
-            lambda: subprocess.run(
-                ["lean", *flags, path.name],
-                cwd=path.parent,
-                env=os.environ | {"LEAN_PATH": str(path.parent)},
-                capture_output=True,
-                encoding="utf-8",
-                timeout=limit,
-            )
-        )
-    except subprocess.TimeoutExpired:
-        return False, limit
-    axioms = re.findall(r"[\w.]+", " ".join(re.findall(r"axioms: \[([^]]*)", done.stdout)))
-    return not done.returncode and {*axioms} <= STANDARD_AXIOMS, seconds
+    done = measure(
+        ["lean", *flags, path.name],
+        path.parent,
+        environment={"LEAN_PATH": str(path.parent)},
+        limits={"RLIMIT_CPU": math.ceil(limit)},
+    )
+    axioms = re.findall(r"[\w.]+", " ".join(re.findall(r"axioms: \[([^]]*)", done.output)))
+    return not done.code and done.cpu <= limit and {*axioms} <= STANDARD_AXIOMS, done.cpu
