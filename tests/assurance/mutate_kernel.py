@@ -6,16 +6,18 @@ in a forked process. The mutants that pass are listed. No file is changed.
 
 import ast
 import copy
+import gc
 import os
 import signal
 import sys
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
-import hypothesis  # noqa: F401  (loaded once here, not in every fork)
-import numpy  # noqa: F401
 import pytest
-import sympy  # noqa: F401
+
+for library in ("cvxpy", "hypothesis.extra.numpy", "pandas", "sklearn.base", "sympy"):
+    import_module(library)  # once here, not in every fork
 
 ROOT = Path(__file__).parents[2]
 SWAPS = {
@@ -85,13 +87,21 @@ def tests_of(module):
 
 
 COVERED_BY = {
+    "box": ["box"],
+    "radius": ["plain_meaning", "guarantee"],
+    "trimmed": ["trimmed_statement"],
+    "completion": ["completion_certificate"],
+    "arrays": ["exact_moments", "plain_meaning"],
+    "moments": ["exact_moments", "hypercontractivity"],
+    "hyper": ["plain_meaning", "hypercontractivity"],
+    "data": ["exact_moments", "rules", "plain_meaning", "stored"],
     "rules": ["rules"],
     "proof": ["rules", "kinds"],
-    "statement": ["rules", "kinds"],
-    "kinds": ["kinds"],
+    "statement": ["rules", "kinds", "plain_meaning"],
+    "kinds": ["kinds", "box"],
     "witness": ["kinds"],
     "no_proof": ["kinds"],
-    "comparison": ["kinds"],
+    "comparison": ["kinds", "plain_meaning"],
     "verified": ["kinds"],
     "psd": ["rules", "psd"],
     "sums": ["rules", "terms"],
@@ -104,6 +114,7 @@ COVERED_BY = {
 
 
 def main(*modules):
+    gc.freeze()
     for module in modules or COVERED_BY:
         path = ROOT / "sosproof" / "kernel" / f"{module}.py"
         tree, tests = ast.parse(path.read_text("utf-8")), tests_of(module)

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
+from scipy.optimize import least_squares
 
 TOLERANCE = 1e-9
 GRID = (-2, -1, -0.5, 0, 0.5, 1, 2)
@@ -105,9 +106,29 @@ def counterexample(shown, content, data):
     return world.defined and world.feasible(TOLERANCE) and fails
 
 
+def solved_in_box(statement, centre, directions):
+    """The point of the box that comes closest to solving the equalities."""
+    equalities = [h.relation.poly for h in statement.hypotheses if h.relation.op == "=="]
+
+    def at(t):
+        moves = list(zip(t, directions, strict=True))
+        return {
+            a: float(c) + sum(s * float(d.get(a, 0)) for s, d in moves) for a, c in centre.items()
+        }
+
+    def misses(t):
+        return [World(statement, at(t)).value(poly) for poly in equalities]
+
+    fit = least_squares(misses, np.zeros(len(directions)), bounds=(-1, 1), gtol=None, xtol=1e-15)
+    return at(fit.x)
+
+
 def minimum(shown, content, data):
     if shown.upper is not None:
-        world = World(shown.statement, content.point)
+        point = content.point
+        if content.directions:
+            point = solved_in_box(shown.statement, point, content.directions)
+        world = World(shown.statement, point)
         if not world.feasible(TOLERANCE) or world.value(
             shown.objective
         ) > shown.upper + TOLERANCE * (1 + abs(shown.upper)):
