@@ -16,6 +16,7 @@ MAX_MOMENTS = 100_000_000  # columns × rank²: the refit holds several arrays o
 _FIRST_RANK = 8
 _SMALL_TABLE = 300  # observations
 _ROUGH, _FINE = 0.02, 0.004
+_WORTHWHILE = 0.02  # the least relative gain for which the rank grows
 
 
 def fit_factors(
@@ -49,7 +50,7 @@ def fit_factors(
 
 
 class _RankSearch:
-    """Offer the iteration more components until it keeps no more, or has the rank asked for."""
+    """Offer the iteration more components while they predict better, or up to the rank asked for."""
 
     def __init__(self, sweeper: Sweeper, rank: int | None) -> None:
         self.sweeper, self.seen, self.automatic = sweeper, sweeper.seen, rank is None
@@ -59,7 +60,9 @@ class _RankSearch:
 
     def run(self, start: LowRank) -> State:
         sweeper, (m, n) = self.sweeper, self.seen.shape
-        start = start.truncated(min(self.most, _FIRST_RANK) if self.automatic else self.most)
+        # Far too many components in a narrow table absorb its noise, and are slow to give it up.
+        first = min(self.most, _FIRST_RANK, 1 + min(m, n) // 4)
+        start = start.truncated(first if self.automatic else self.most)
         noise = np.full(n, sweeper.known_noise or 0.1)
         state = sweeper.begin(start.left * np.sqrt(m), start.values**2 / (m * n), noise)
         state = self._add_components(self._settle(state))
@@ -83,9 +86,10 @@ class _RankSearch:
         while room := self.most - state.rank:
             if self.automatic and (self._exact(state) or self.sweeper.late):
                 break
-            more = min(max(2, state.rank // 2), room) if self.automatic else room
+            more = min(max(2, state.rank // 2), 1 + room // 4) if self.automatic else room
             grown = self._settle(self.sweeper.grow(state, more))
-            if grown.rank <= state.rank:
+            useless = self.automatic and self.sweeper.gain(state, grown) < _WORTHWHILE
+            if grown.rank <= state.rank or useless:
                 break
             state = grown
         return state

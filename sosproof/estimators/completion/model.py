@@ -11,7 +11,7 @@ from sosproof.estimators.completion.observations import Observations
 
 LEAST_NOISE = 1e-12  # of a column's variance: keeps the normal equations solvable
 _FEW = 12  # a column with fewer entries cannot be trusted to show its own scale
-BATCH = 1 << 22  # numbers in one batch of small normal equations
+BATCH = 1 << 17  # numbers in one batch of small normal equations
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +145,12 @@ def _steadied(scale: np.ndarray, counts: np.ndarray, rows: int) -> np.ndarray:
 
 def gaussians(precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The means and covariances of a stack of Gaussians, each with precision·mean = pull."""
-    identity = np.broadcast_to(np.eye(pull.shape[1]), precision.shape)
-    precision = precision * (1 + 1e-13 * identity[:1])  # outweighs the rounding of its entries
-    both = np.linalg.solve(precision, np.concatenate([identity, pull[:, :, None]], axis=2))
-    return both[:, :, -1], both[:, :, :-1]
+    rank = pull.shape[1]
+    # The factor on the diagonal outweighs the rounding of the entries.
+    root = np.linalg.cholesky(precision * (1 + 1e-13 * np.eye(rank)))
+    # Substitution across the whole stack inverts it faster than LAPACK does, matrix by matrix.
+    for k in range(rank):
+        root[:, k, k] = 1 / root[:, k, k]
+        root[:, k, None, :k] = -root[:, k, k, None, None] * (root[:, k, None, :k] @ root[:, :k, :k])
+    flipped = np.ascontiguousarray(root.mT)
+    return (flipped @ (root @ pull[:, :, None]))[:, :, 0], flipped @ root

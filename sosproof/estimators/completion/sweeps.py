@@ -30,6 +30,7 @@ class State:
     columns: Columns
     strength: np.ndarray  # (r,): the prior variance of each component's loadings
     residual: np.ndarray  # on the observed entries
+    leverage: np.ndarray  # (n,): the fitted parameters for each observation in a column
     origin: np.ndarray | None = None  # the scores of a row of zeros, if the table has no offsets
 
     @property
@@ -95,7 +96,9 @@ class Sweeper:
         strength = np.concatenate([state.strength, np.full(more, state.noise / 2)])
         # A column that leans on a faint component can pass for noise. Give it another chance.
         noise = np.minimum(noise, 10 * state.noise)
-        return self.begin(np.hstack([state.scores[:, :-1], scores]), strength, noise)
+        grown = self.begin(np.hstack([state.scores[:, :-1], scores]), strength, noise)
+        # Scores that are taken as certain flatter the fit, and the noise is slow to rise again.
+        return replace(grown, columns=replace(grown.columns, noise=noise))
 
     def settle(self, state: State, tolerance: float, prune: bool) -> State:
         """Sweep until the fit moves by less than `tolerance` deviations of the noise."""
@@ -104,7 +107,10 @@ class Sweeper:
             level = np.maximum(state.columns.noise, state.noise)[self.seen.columns]
             moved = np.sqrt(np.mean((state.residual - before.residual) ** 2 / level))
             change = max(moved, abs(np.log(before.noise / state.noise)) / 2)
-            if (sweep > 2 and state.rank == before.rank and change < tolerance) or self.late:
+            # Noise and weak components can trade places for long without changing a prediction.
+            idle = change < 5 * tolerance and abs(self.gain(before, state)) < tolerance / 5
+            steady = sweep > 2 and state.rank == before.rank and (change < tolerance or idle)
+            if steady or self.late:
                 break
         return state
 
@@ -176,23 +182,33 @@ class Sweeper:
         mean, second = gaussians(precision / noise[:, None, None] + prior, pull / noise[:, None])
         second = second + mean[:, :, None] * mean[:, None, :]
         residual = self.seen.values - self.seen.sample(scores, mean)
+        # The expected sum of squares exceeds the actual one by ψ for each fitted parameter.
+        squares = self.seen.column_sums(residual**2)
+        expected = self.squares - 2 * np.vecdot(mean, moments)
+        expected += np.einsum("jab,jab->j", second, sums)
+        fitted = np.maximum(expected - squares, 0) / noise
         if self.known_noise is None:
-            expected = self.squares - 2 * np.vecdot(mean, moments)
-            expected += np.einsum("jab,jab->j", second, sums)
-            noise = self._estimate_noise(residual, expected, noise)
-        return State(scores, Columns(mean, second, noise), strength, residual, origin)
+            noise = self._estimate_noise(squares, fitted, noise)
+        leverage = np.minimum(fitted / counts, 0.999)
+        return State(scores, Columns(mean, second, noise), strength, residual, leverage, origin)
+
+    def gain(self, before: State, after: State) -> float:
+        """The relative fall in the estimate's error, by generalised cross-validation."""
+        counts = self.seen.column_counts
+        old, new = (
+            np.log(self.seen.column_sums(state.residual**2) / (1 - state.leverage) ** 2 + 1e-300)
+            for state in (before, after)
+        )
+        # The validation error includes the noise, and the estimate's share of it is the leverage.
+        return float(counts @ (old - new) / (counts @ after.leverage + 1e-300))
 
     def _estimate_noise(
-        self, residual: np.ndarray, expected: np.ndarray, noise: np.ndarray
+        self, squares: np.ndarray, fitted: np.ndarray, noise: np.ndarray
     ) -> np.ndarray:
-        """Each column's squared residuals over its degrees of freedom, drawn toward the others.
-
-        The `expected` sum of squares exceeds the actual one by ψ for each fitted parameter.
-        """
-        counts, squares = self.seen.column_counts, self.seen.column_sums(residual**2)
-        fitted = np.maximum(expected - squares, 0) / noise
+        """Each column's squared residuals over its degrees of freedom, drawn toward the others."""
+        counts = self.seen.column_counts
         freedom = np.maximum(counts - fitted, 0.4 * counts)
-        squares += noise * (freedom - counts + fitted)  # damps the step, and keeps its fixed point
+        squares = squares + noise * (freedom - counts + fitted)  # damps, and keeps the fixed point
         levels = np.maximum(squares / freedom, LEAST_NOISE)
         usual = np.exp(np.average(np.log(levels), weights=freedom))
         return (freedom * levels + _NOISE_PRIOR * usual) / (freedom + _NOISE_PRIOR)
