@@ -78,7 +78,7 @@ _PEERS = {
 
 
 @dataclass(frozen=True)
-class Desk:
+class Bench:
     """A folder for the inputs, and the peers that cannot run here."""
 
     folder: Path
@@ -118,10 +118,10 @@ def run(options: Options) -> Iterator[Row]:
     missing = set() if find_spec("triples") else {"triples", "pytest with triples"}
     missing |= set() if "lmrob" in regression_peers.installed() else {"R lmrob"}
     with tempfile.TemporaryDirectory() as name:
-        desk = Desk(Path(name), frozenset(missing))
+        bench = Bench(Path(name), frozenset(missing))
         for rows in (_proofs, _moments, _regression, _completion, _refusals):
-            yield from rows(desk, options)
-        yield desk.row("demo", _sosproof("demo"))
+            yield from rows(bench, options)
+        yield bench.row("demo", _sosproof("demo"))
 
 
 def _quartic(rng: np.random.Generator, variables: int) -> dict:
@@ -141,19 +141,19 @@ def _schur(rng: np.random.Generator) -> dict:
     return {"goal": goal, "assume": [f"{name} >= 0" for name in "abc"]}
 
 
-def _proofs(desk: Desk, options: Options) -> Iterator[Row]:
+def _proofs(bench: Bench, options: Options) -> Iterator[Row]:
     rng = np.random.default_rng(800 + options.seed)
-    yield desk.row("import sosproof", _python("import sosproof"), "import sympy")
+    yield bench.row("import sosproof", _python("import sosproof"), "import sympy")
     for size, entry in (("3 variables", _schur(rng)), ("6 variables", _quartic(rng, 6))):
-        desk.statements([entry])
+        bench.statements([entry])
         assume = [word for formula in entry["assume"] for word in ("--assume", formula)]
         prove = _sosproof("prove --out c.json", entry["goal"], *assume)
-        yield desk.row(f"prove, {size}", prove, "triples")
-        yield desk.row(f"check, {size}", _sosproof("check c.json"), "import sympy")
+        yield bench.row(f"prove, {size}", prove, "triples")
+        yield bench.row(f"check, {size}", _sosproof("check c.json"), "import sympy")
     for form in ("latex", "lean"):
-        yield desk.row(f"export to {form}, 6 variables", _sosproof(f"export c.json --to {form}"))
-    desk.statements([_schur(rng) if n % 2 else _quartic(rng, 3) for n in range(40)])
-    yield desk.row("prove, 40 statements in JSON Lines", _sosproof("prove t.jsonl"), "triples")
+        yield bench.row(f"export to {form}, 6 variables", _sosproof(f"export c.json --to {form}"))
+    bench.statements([_schur(rng) if n % 2 else _quartic(rng, 3) for n in range(40)])
+    yield bench.row("prove, 40 statements in JSON Lines", _sosproof("prove t.jsonl"), "triples")
     ours = """
 import json
 from sosproof.testing import assert_proved
@@ -162,66 +162,67 @@ def prove(line):
     assert_proved(entry["goal"], entry["assume"])
 """
     tests = "import pytest\ntest = pytest.mark.parametrize('line', list(open('t.jsonl')))(prove)"
-    (desk.folder / "test_ours.py").write_text(ours + tests)
-    (desk.folder / "test_peer.py").write_text(_TRIPLES + tests)
-    yield desk.row("pytest, the same 40", [*_PYTEST, "test_ours.py"], "pytest with triples")
-    shutil.copytree(ROOT / "proofs", desk.folder / "proofs")
-    yield desk.row("check proofs", _sosproof("check proofs"))
-    yield desk.row("pytest proofs", [*_PYTEST, "proofs"])
+    (bench.folder / "test_ours.py").write_text(ours + tests)
+    (bench.folder / "test_peer.py").write_text(_TRIPLES + tests)
+    yield bench.row("pytest, the same 40", [*_PYTEST, "test_ours.py"], "pytest with triples")
+    shutil.copytree(ROOT / "proofs", bench.folder / "proofs")
+    yield bench.row("check proofs", _sosproof("check proofs"))
+    yield bench.row("pytest proofs", [*_PYTEST, "proofs"])
 
 
-def _moments(desk: Desk, options: Options) -> Iterator[Row]:
+def _moments(bench: Bench, options: Options) -> Iterator[Row]:
     for n, d in ((200, 4), (18_000, 30)):
-        size = desk.table(workloads.sample(n, d, "gaussian", 800 + options.seed))
+        size = bench.table(workloads.sample(n, d, "gaussian", 800 + options.seed))
         hyper = _sosproof("hyper t.csv --out c.json")
-        yield desk.row(f"hyper, {size}", hyper, "cvxpy + SCS, moments")
-        yield desk.row(f"check --data, {size}", _sosproof("check c.json --data t.csv"))
+        yield bench.row(f"hyper, {size}", hyper, "cvxpy + SCS, moments")
+        yield bench.row(f"check --data, {size}", _sosproof("check c.json --data t.csv"))
 
 
-def _regression(desk: Desk, options: Options) -> Iterator[Row]:
+def _regression(bench: Bench, options: Options) -> Iterator[Row]:
     def problem(n: int, d: int) -> workloads.Regression:
         return workloads.regression(n, d, 0.1, "cluster", 4, 2, 800 + options.seed)
 
     for n, d in ((100, 3), (10_000, 10), (100_000, 10)):
-        size = desk.table(*problem(n, d)[:2])
+        size = bench.table(*problem(n, d)[:2])
         for job, flags in (("fit", "--no-guarantee"), ("fit and guarantee", "")):
             regress = _sosproof(f"regress t.csv --target y {flags}")
-            yield desk.row(f"regress, {job}, {size}", regress, "R lmrob")
+            yield bench.row(f"regress, {job}, {size}", regress, "R lmrob")
     if find_spec("pyarrow") and find_spec("pandas"):
         import pandas
 
         X, y, *_ = problem(1_000_000, 10)
         frame = pandas.DataFrame(X).add_prefix("x").assign(y=y)
-        frame.to_parquet(desk.folder / "t.parquet", row_group_size=100_000)
+        frame.to_parquet(bench.folder / "t.parquet", row_group_size=100_000)
         regress = _sosproof("regress t.parquet --target y --no-guarantee")
-        yield desk.row("regress, fit, 1,000,000 × 10 in Parquet", regress, "scikit-learn Huber")
-        yield _interrupted(desk, "regress t.parquet --target y --out never.json")
+        yield bench.row("regress, fit, 1,000,000 × 10 in Parquet", regress, "scikit-learn Huber")
+        yield _interrupted(bench, "regress t.parquet --target y --out never.json")
 
 
-def _completion(desk: Desk, options: Options) -> Iterator[Row]:
+def _completion(bench: Bench, options: Options) -> Iterator[Row]:
     for m, n, p, peer in (
         (80, 40, 0.4, "cvxpy + SCS, nuclear norm"),
         (1000, 500, 0.1, "KNNImputer"),
     ):
         found = workloads.completion(m, n, 5, p, 0.05, "corner", 800 + options.seed)
-        size = desk.table(found.observed, found.y)
+        size = bench.table(found.observed, found.y)
         complete = _sosproof("complete t.csv --drop y --delta 0.05 --out filled.csv")
-        yield desk.row(f"complete, {size}", complete, peer)
+        yield bench.row(f"complete, {size}", complete, peer)
         pcr = _sosproof("pcr t.csv --target y")
-        yield desk.row(f"pcr, {size}", pcr, "KNNImputer, PCA at the true rank")
-    yield _interrupted(desk, "complete t.csv --tol 1e-7 --out never.csv")
+        yield bench.row(f"pcr, {size}", pcr, "KNNImputer, PCA at the true rank")
+    yield _interrupted(bench, "complete t.csv --tol 1e-7 --out never.csv")
 
 
-def _interrupted(desk: Desk, words: str) -> Row:
-    before = {*desk.folder.iterdir()}
-    stopped = desk.run(_sosproof(words), interrupt=1.5)
-    note = f"exit {stopped.code}, {len({*desk.folder.iterdir()} - before)} files left"
+def _interrupted(bench: Bench, words: str) -> Row:
+    before = {*bench.folder.iterdir()}
+    stopped = bench.run(_sosproof(words), interrupt=1.5)
+    code = stopped.code if stopped.code >= 0 else 128 - stopped.code  # as a shell reports it
+    note = f"exit {code}, {len({*bench.folder.iterdir()} - before)} files left"
     return Row(f"Ctrl-C after 1.5 s of {words.split()[0]}", stopped.seconds, note=note)
 
 
-def _refusals(desk: Desk, options: Options) -> Iterator[Row]:
+def _refusals(bench: Bench, options: Options) -> Iterator[Row]:
     commands = [_sosproof("prove", f"{formula} >= 0") for formula in PAST_A_LIMIT]
-    runs = [desk.run(command, limits={"RLIMIT_AS": 4 * 2**30}) for command in commands]
+    runs = [bench.run(command, limits={"RLIMIT_AS": 4 * 2**30}) for command in commands]
     note = (
         f"exits {', '.join(str(run.code) for run in runs)}; {max(r.megabytes for r in runs):.0f} MB"
     )

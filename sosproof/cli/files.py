@@ -26,9 +26,9 @@ def guard(
     plot: Path | None = None,
 ) -> None:
     """Refuse unless each output can be written, and is neither an input nor another output."""
-    for path, suffixes in ((table, TABLES), (plot, PICTURES)):
+    for what, path, suffixes in (("table", table, TABLES), ("picture", plot, PICTURES)):
         if path is not None and path.suffix.lower() not in suffixes:
-            raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
+            raise InputError(f"{path}: a {what}'s name must end in one of {', '.join(suffixes)}")
     if plot is not None:
         require_extra("plot", "a picture")
     inputs, outputs = list(inputs), [path for path in (*others, table, plot) if path is not None]

@@ -12,7 +12,7 @@ from sosproof.cli.tables.numbers import not_finite, text_columns
 from sosproof.cli.tables.table import Reading, Table, default_name
 from sosproof.kernel.errors import InputError
 
-LAZY_CELLS = 1 << 22
+LAZY_CELLS = 1 << 24
 """A Parquet table with more cells stays on disk, as a Dask array."""
 
 
@@ -65,7 +65,11 @@ def from_parquet(path: Path, reading: Reading) -> Table:
         raise InputError("it has no rows")
     notes = tuple(f"{name!r} is read as row names" for name in schema.names if name in index)
     if reading.gaps or rows * len(names) <= LAZY_CELLS:
-        return Table(tuple(names), np.vstack([_row_group(*task) for _, task in groups]), (), notes)
+        values, start = np.empty((rows, len(names))), 0
+        for count, task in groups:
+            values[start : start + count] = _row_group(*task)
+            start += count
+        return Table(tuple(names), values, (), notes)
     return Table(tuple(names), _lazy(groups, len(names)), (), notes)
 
 
@@ -88,7 +92,9 @@ def _row_group(file: str, group: int, names: list[str], first: int, gaps: bool) 
         columns = [
             c.cast(pa.string()) if pa.types.is_decimal(c.type) else c for c in table.select(names)
         ]
-        values = np.column_stack([c.cast(pa.float64(), safe=False).to_numpy() for c in columns])
+        floats = [c.cast(pa.float64(), safe=False).combine_chunks() for c in columns]
+        # Through a tensor, since a column's own `to_numpy` would import pandas.
+        values = pa.RecordBatch.from_arrays(floats, names).to_tensor(null_to_nan=True).to_numpy()
     except (pa.ArrowException, KeyError) as error:
         raise InputError(f"cannot read row group {group} of {file}: {error}") from None
     return _checked(values, names, first, gaps)

@@ -156,7 +156,7 @@ def _filled(row: Row) -> int:
 
 def _is_words(row: Row) -> bool:
     comment = str(row.cells[0]).startswith("# ") or row.cells[0] == "#"
-    return comment or (any(map(is_text, row.cells)) and not any(map(is_number, row.cells)))
+    return comment or (not any(map(is_number, row.cells)) and any(map(is_text, row.cells)))
 
 
 def _may_be_title(row: Row, width: int) -> bool:
