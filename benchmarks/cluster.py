@@ -1,4 +1,8 @@
-"""Ten million rows by ten columns on a Dask cluster of two workers with 1 GB each."""
+"""Ten million rows by ten columns on a Dask cluster of two workers with 1 GB each.
+
+The rows are drawn afresh in every pass, which the times include. The workers run without Dask's
+malloc setting, as docs/dask.md advises. A worker is lost by SIGKILL, halfway through a job.
+"""
 
 import logging
 import os
@@ -55,8 +59,10 @@ def run(options: Options) -> Iterator[Row]:
     if find_spec("distributed") is None:
         yield Row(CASE, None, note="skipped: needs the extra `dask`")
         return
+    import dask
     from distributed import Client
 
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     X, y = _data(options.seed)
     with local_cluster(memory_limit="1GB") as cluster, Client(cluster) as client:
         moments, seconds = timed(partial(sos.hypercontractivity, X))
@@ -76,7 +82,8 @@ def run(options: Options) -> Iterator[Row]:
         if options.full:
             seconds = timed(partial(sos.verify, guarantee.certificate, data=(X, y)))[1]
             yield Row(f"verify the radius on the cluster, {CASE}", seconds)
-        yield Row(f"peak memory of a worker, {CASE}", max(client.run(_peak).values()), "MB")
+        peak = max(client.run(peak_megabytes).values())
+        yield Row(f"peak memory of a worker, {CASE}", peak, "MB")
     arrays = X.compute(scheduler="sync"), y.compute(scheduler="sync")
     stored = sos.Certificate.loads(guarantee.certificate.dumps())
     shown, seconds = timed(partial(sos.verify, stored, data=arrays))
@@ -101,5 +108,6 @@ def _chunk(seed: int, block_id: tuple[int, int] = (0, 0)) -> np.ndarray:
     return table
 
 
-def _peak() -> float:
+def peak_megabytes() -> float:
+    """The most memory that this process has held."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3

@@ -1,7 +1,12 @@
-"""Hypercontractivity, exact check included, beside cvxpy + SCS on the same SDP."""
+"""Hypercontractivity, exact check included, beside cvxpy + SCS on the same SDP.
+
+Rows come from `workloads.sample`. Our time runs from the raw rows to the checked certificate. The
+peer's has the whitening, the moments in floats and SCS at its defaults, and it proves nothing.
+Small cases give the least of five times. Memory is the process's peak resident size, taken before
+the peer is loaded.
+"""
 
 import tempfile
-import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +15,7 @@ import numpy as np
 
 import sosproof as sos
 from benchmarks import workloads
+from benchmarks.cluster import peak_megabytes
 from benchmarks.harness import Options, Row, timed
 from sosproof.estimators.hyper.sphere import SphereForm
 from sosproof.kernel.moments import forms
@@ -36,36 +42,30 @@ def sdp_value(X: np.ndarray, order: int = 4, solver: str = "SCS") -> float:
 
 
 def run(options: Options) -> Iterator[Row]:
-    """Time beside the peer, the distance from its value, and the largest size."""
+    """The largest size, then times beside the peer and the distance from its value."""
+    yield from _largest(options)
     warm = workloads.sample(100, 3, "gaussian", 0)
     sos.hypercontractivity(warm), sdp_value(warm)
     cases = [(500, 4, "gaussian", 4), (2_000, 10, "gaussian", 4), (8_000, 20, "laplace", 4)]
-    cases += [(18_000, 30, "gaussian", 4), (18_000, 30, "uniform", 4), (20_000, 12, "gaussian", 6)]
-    cases += [(18_000, 30, "laplace", 4)] * options.full
+    cases += [(18_000, 30, "gaussian", 4), (20_000, 12, "gaussian", 6)]
+    cases += [(18_000, 30, "laplace", 4), (18_000, 30, "uniform", 4)] * options.full
     for n, d, law, order in cases:
         X = workloads.sample(n, d, law, 100 + options.seed)
-        result, ours = timed(partial(sos.hypercontractivity, X, order=order), 3 if d < 20 else 1)
-        value, peer = timed(partial(sdp_value, X, order), 3 if d <= 10 else 1)
+        result, ours = timed(partial(sos.hypercontractivity, X, order=order), 5 if d <= 10 else 1)
+        value, peer = timed(partial(sdp_value, X, order), 5 if d <= 10 else 1)
         note = f"{_bounds(result)}; {float(result.upper) / value - 1:+.2%} from the peer's value"
         yield Row(f"order {order}, {n:,} × {d}, {law}", ours, "s", PEER, peer, note)
-    yield from _largest(options)
 
 
 def _largest(options: Options) -> Iterator[Row]:
     X, case = workloads.sample(50_000, 50, "gaussian", 100 + options.seed), "order 4, 50,000 × 50"
     result, ours = timed(lambda: sos.hypercontractivity(X))
-    peer = timed(lambda: sdp_value(X))[1] if options.full else None
-    yield Row(case, ours, "s", PEER if options.full else "", peer, _bounds(result))
+    yield Row(case, ours, note=_bounds(result))
+    yield Row(f"{case}: peak memory", peak_megabytes(), "MB")
     with tempfile.TemporaryDirectory() as folder:
         result.certificate.save(path := Path(folder, "moments.json"))
         seconds = timed(lambda: sos.verify(path, data=X))[1]
         yield Row(f"{case}: verify", seconds, note=f"{path.stat().st_size / 1e6:.1f} MB file")
-    forms.cache_clear()
-    tracemalloc.start()
-    sos.hypercontractivity(X, time_limit=10)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    yield Row(f"{case}: peak allocation", peak / 1e6, "MB")
 
 
 def _bounds(result) -> str:

@@ -122,16 +122,18 @@ def _radius(rows: np.ndarray, Z: np.ndarray, budget: float, eta: float, kappa: f
 def _cuts(Z: np.ndarray, values: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Slabs that bring each direction's kurtosis a step below the worst, losing few rows."""
     target = 0.95 * values[0] if values[0] < 8 else 0.5 * values[0]
-    cuts = np.empty((Z.shape[1], 0))
-    for point in points[values > target]:
-        f = Z @ point
-        squares = np.sort(f * f)
-        count = np.arange(1, len(Z) + 1)
-        mild = count * np.cumsum(squares**2) <= target * np.cumsum(squares) ** 2
-        mild[:-1] &= squares[1:] > squares[:-1] * (1 + 1e-9) + 1e-18  # equal rows stay together
-        if mild[-1] or not mild.any():
-            continue
-        last = np.flatnonzero(mild)[-1]
-        edge = np.sqrt(squares[last : last + 2].mean())
-        cuts, Z = np.column_stack([cuts, point / edge]), Z[np.abs(f) <= edge]
+    cuts, left = np.empty((Z.shape[1], 0)), np.ones(len(Z), bool)
+    steep = points[values > target]
+    for point, along in zip(steep, np.square(steep @ Z.T), strict=True):
+        squares = along[left]
+        if len(squares) * (squares @ squares) <= target * squares.sum() ** 2:
+            continue  # many starts reach one direction, and an earlier cut has dealt with it
+        squares.sort()
+        count = np.arange(1, len(squares))
+        mild = count * np.cumsum(squares[:-1] ** 2) <= target * np.cumsum(squares[:-1]) ** 2
+        mild &= squares[1:] > squares[:-1] * (1 + 1e-9) + 1e-18  # equal rows stay together
+        if mild.any():
+            edge = squares[np.flatnonzero(mild)[-1] :][:2].mean()
+            cuts = np.column_stack([cuts, point / math.sqrt(edge)])
+            left &= along <= edge
     return cuts

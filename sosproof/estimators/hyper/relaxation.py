@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import eigh
 
 from sosproof.estimators.hyper.sphere import SphereForm
 from sosproof.progress import track
@@ -18,6 +17,7 @@ MAX_STEPS = 1000
 CLIPPED_MASS = 8.0  # of the spectrum in one step, as a multiple of the form's maximum
 OVER_RELAXATION = 1.6
 REVIEW_EVERY = 10  # steps between looks at the dual side
+_LARGE = 150  # the side from which SciPy's single precision and partial spectra repay its import
 
 Status = Literal["converged", "time_limit", "stalled"]
 
@@ -65,15 +65,24 @@ def relax(form: SphereForm, starts: np.ndarray, tol: float, deadline: float) -> 
     return Relaxed(point, attained, floor, best + form.matrix - form.symmetrise(best), status)
 
 
-def top_eigenvalue(matrix: np.ndarray, metric: np.ndarray | None = None) -> float:
-    """The least t for which t·metric − matrix is positive semidefinite."""
+def top_eigenvalue(matrix: np.ndarray) -> float:
+    """The largest eigenvalue of a symmetric matrix."""
+    if len(matrix) < _LARGE:
+        return float(np.linalg.eigvalsh(matrix)[-1])
+    from scipy.linalg import eigh
+
     # Asking LAPACK for one eigenvalue by its index can fail when many are equal.
-    return float(eigh(matrix, metric, eigvals_only=True, check_finite=False)[-1])
+    return float(eigh(matrix, eigvals_only=True, check_finite=False)[-1])
 
 
 def _excess(matrix: np.ndarray, floor: float) -> np.ndarray:
     """R such that matrix − RRᵀ is the proximal point of max(λmax, floor)."""
-    values, vectors = eigh(matrix, subset_by_value=(floor, np.inf), check_finite=False)
+    if len(matrix) < _LARGE:
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(matrix, subset_by_value=(floor, np.inf), check_finite=False)
     cuts = (np.cumsum(values[::-1]) - CLIPPED_MASS * floor) / np.arange(1, len(values) + 1)
     cut = float(cuts.max(initial=floor))
     return vectors[:, values > cut] * np.sqrt(values[values > cut] - cut)
@@ -81,5 +90,6 @@ def _excess(matrix: np.ndarray, floor: float) -> np.ndarray:
 
 def _dual_value(T: np.ndarray, moments: np.ndarray, uniform: np.ndarray) -> float:
     """The form's value under `moments`, plus enough of `uniform` to be a pseudo-expectation."""
-    mixed = moments + max(0, top_eigenvalue(-moments, uniform)) * uniform.astype(float)
+    root = np.linalg.inv(np.linalg.cholesky(uniform))
+    mixed = moments + max(0, top_eigenvalue(-root @ moments @ root.T)) * uniform.astype(float)
     return float(np.vdot(mixed, T) / np.trace(mixed))

@@ -13,6 +13,7 @@ from sosproof.solvers.arrow.method import Iterate, iterates
 
 _FEASIBLE = 1e-5
 _RUNAWAY = 1e12  # a value this far below the ceiling means that the relaxation is unbounded
+_FAR_PAST = 2  # times the objective's unit
 _KEPT = 12  # late iterates have the best bounds, and earlier ones more room for rounding
 
 
@@ -38,6 +39,7 @@ def solve_relaxation(
     if solver is not None:
         return _by_general_solver(relaxation, solver, deadline, prove)
     sdp, cutoff = relaxation.sdp(), float(relaxation.ceiling * relaxation.gain)
+    rows, failures = len(relaxation.allowed), 0
     recent: deque[Iterate] = deque(maxlen=_KEPT)
     for iterate in progress.track(iterates(sdp, deadline), "interior-point steps"):
         recent.append(iterate)
@@ -45,8 +47,11 @@ def solve_relaxation(
             proof = round_grams(relaxation, sdp, iterate.grams)
             if proof is not None and proof.bound >= relaxation.ceiling:
                 return Outcome(relaxation, iterate.moments, False, proof)
+            # Far past the ceiling and still no room: the Gram matrices have no interior.
+            if iterate.bound > cutoff + _FAR_PAST * rows and (failures := failures + 1) > 3:
+                break
         # Scaled, the objective's unit is about the count of rows.
-        gap = abs(iterate.value - iterate.bound) / len(relaxation.allowed)
+        gap = abs(iterate.value - iterate.bound) / rows
         if max(gap, iterate.infeasibility) <= accuracy:
             break
     if not recent:
