@@ -35,3 +35,4 @@ def _tick(command: str, done: threading.Event) -> None:
     with tqdm(desc=command, bar_format="{desc}: working for {n} s", initial=1, leave=False) as bar:
         while not done.wait(_TICK):
             bar.update()
+    sys.stderr.write("\r")  # under another bar, tqdm leaves the cursor in mid-line

@@ -1,6 +1,7 @@
 """A kernel proof as numbered lines, each with the identity or the rule that gives it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sosproof.export.claims import sums_to_negative
 from sosproof.export.squares import SHORT_SIDE, eliminate
@@ -13,12 +14,36 @@ from sosproof.kernel.statement import Hypothesis, Relation, Statement
 Line = tuple[str, list[str]]
 """Words, and the lines of the formula that follows them."""
 
+_MOST_TERMS = 20  # in an identity that is merged from several steps
+
 
 def derivation(statement: Statement, proofs: Sequence[Step]) -> Iterator[Line]:
     """Every step of the proofs, after the steps that it cites."""
     writer = _Writer(statement)
-    for step in in_order(proofs):
+    for step in in_order([*map(_flattened, proofs)]):
         yield from writer.lines(step)
+
+
+def _flattened(step: Step) -> Step:
+    """A conclusion with the sums that it cites written out, so a short proof is one identity."""
+    if not isinstance(step, rules.Combine):
+        return step
+    pending, terms = [*reversed(step.terms)], []
+    for _ in range(_MOST_TERMS):
+        if not pending:
+            return replace(step, terms=tuple(terms))
+        term = pending.pop()
+        inner = term.premises[0] if len(term.premises) == 1 else None
+        if not isinstance(inner, rules.Combine) or inner.goal.op == "!=":
+            terms.append(term)
+        elif inner.goal.poly == ONE and not inner.premises:
+            terms.append(replace(term, premises=()))
+        elif term.square is None and inner.goal.op != "==":
+            scaled = (replace(t, multiplier=t.multiplier * term.multiplier) for t in inner.terms)
+            pending += reversed([*scaled])
+        else:
+            terms.append(term)
+    return step
 
 
 class _Writer:
@@ -26,16 +51,18 @@ class _Writer:
         self.checker = Checker(statement.constants)
         self.sources = dict.fromkeys(statement.given, "By definition")
         self.sources |= dict.fromkeys(statement.hypotheses, "By hypothesis")
-        self.labels: dict[Step | Hypothesis, str] = {}
+        self.labels: dict[Step | tuple[Relation, frozenset[Hypothesis]], str] = {}
         self.count = self.matrices = 0
 
     def lines(self, step: Step) -> Iterator[Line]:
-        key = step.hypothesis if isinstance(step, rules.Assume) else step
+        """Nothing, if an earlier line shows the same from the same hypotheses."""
+        relation = self.checker(step).relation
+        key = relation, frozenset(self.checker(step).hypotheses)
         if key not in self.labels:
             self.count += 1
-            self.labels[key] = f"({self.count})"
-            relation = self.checker(step).relation
-            if isinstance(step, rules.Combine) and step.terms:
+            self.labels[step] = self.labels[key] = f"({self.count})"
+            evident = relation.poly.value is not None and not step.premises
+            if isinstance(step, rules.Combine) and step.terms and not evident:
                 yield from self._identity(step)
             else:
                 yield f"{self.labels[key]} {self._reason(step)}", [_signed(relation)]
@@ -54,8 +81,7 @@ class _Writer:
             case rules.Cancel(_, divisor, product):
                 return f"Dividing {self.labels[product]} by {self.labels[divisor]}"
             case rules.Split(cases):
-                relations = [case.relation for case in cases]
-                signs = ", ".join(self.labels.get(Hypothesis(r), _signed(r)) for r in relations)
+                signs = ", ".join(_signed(case.relation) for case in cases)
                 return f"By {cited}, as the cases {signs} cover every sign"
             case rules.Discharge(_, lemma, body):
                 return f"By {self.labels[body]}, as {self.labels[lemma]} proves what it supposed"

@@ -46,6 +46,15 @@ def test_a_small_proof_reads_as_it_would_on_paper():
     ]
 
 
+def test_sums_that_a_short_proof_cites_are_merged_into_one_identity():
+    times, combine = handmade.times, handmade.combine
+    one = combine("1 >= 0", times(1))
+    square = combine("(x - y)**2 >= 0", times(1, one, square="x - y"))
+    claim = "x**2/3 + y**2/3 >= 2/3"
+    proof = combine(claim, times("2/3", "x*y == 1"), times("1/3", square))
+    assert to_text(handmade.certificate(claim, ["x*y == 1"], proof)) == to_text(handmade.am_gm())
+
+
 def test_every_printed_identity_holds():
     searched = sos.prove("x**4*y**2 + x**2*y**4 + 1 >= 3*x**2*y**2")
     proofs = [searched, handmade.nonzero(), handmade.cases(), handmade.dense(6, rank=3)]
