@@ -28,7 +28,8 @@ def _flattened(step: Step) -> Step:
     """A conclusion with the sums that it cites written out, so a short proof is one identity."""
     if not isinstance(step, rules.Combine):
         return step
-    pending, terms = [*reversed(step.terms)], []
+    pending = [*reversed(step.terms)]
+    terms: list[rules.Term] = []
     for _ in range(_MOST_TERMS):
         if not pending:
             return replace(step, terms=tuple(terms))
