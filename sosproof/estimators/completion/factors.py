@@ -50,7 +50,7 @@ def fit_factors(
 
 
 class _RankSearch:
-    """Offer the iteration more components while they predict better, or up to the rank asked for."""
+    """Offer the iteration more components while they help, or up to the rank asked for."""
 
     def __init__(self, sweeper: Sweeper, rank: int | None) -> None:
         self.sweeper, self.seen, self.automatic = sweeper, sweeper.seen, rank is None

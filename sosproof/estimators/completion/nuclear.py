@@ -82,6 +82,7 @@ class _Lagrangian:
         self.inner_delta = delta  # a little under δ, so that late iterates need no repair
         self.active = np.ones(len(seen))  # how much each entry's constraint adds to the Hessian
         self.overshoot = 1.0  # ‖Y‖₂ − 1, as last estimated
+        self.reach = np.inf  # how far an entry is expected to move in a round, at most
         self.dtype: type = np.float64
 
     def solve(self, deadline: float) -> Solution:
@@ -123,8 +124,16 @@ class _Lagrangian:
 
     def _minimize(self, steps: int, deadline: float) -> None:
         """Lower (‖U‖² + ‖V‖²)/2 + ρ/2·dist²(UVᵀ − Y/ρ, box), then update Y."""
-        seen, (m, _), rank, dtype = self.seen, self.seen.shape, self.iterate.rank, self.dtype
-        target = (seen.values + self.dual / self.penalty).astype(dtype)
+        (m, _), rank, dtype = self.seen.shape, self.iterate.rank, self.dtype
+        whole = (self.seen.values + self.dual / self.penalty).astype(dtype)
+        factors: np.ndarray = np.concatenate(self.iterate.balanced(), dtype=dtype)
+        before = whole - self.seen.sample(factors[:m], factors[m:])
+        # Entries deep inside their intervals exert no force. If one does reach an end, the update
+        # of Y below still sees it.
+        near = np.abs(before) > self.inner_delta - self.reach
+        seen, target = self.seen, whole
+        if np.mean(near) < 0.7:
+            seen, target = seen.where(near), whole[near]
 
         def multipliers(factors: np.ndarray) -> np.ndarray:
             residual = target - seen.sample(factors[:m], factors[m:])
@@ -135,8 +144,7 @@ class _Lagrangian:
             pull = seen.spread(multipliers(factors))
             return point - np.concatenate([pull @ factors[m:], pull.T @ factors[:m]]).ravel()
 
-        factors: np.ndarray = np.concatenate(self.iterate.balanced(), dtype=dtype)
-        weights, squares = seen.spread(self.active.astype(dtype)), factors * factors
+        weights, squares = self.seen.spread(self.active.astype(dtype)), factors * factors
         curvature = 0.3 + self.penalty * np.concatenate(
             [weights @ squares[m:], weights.T @ squares[:m]]
         )
@@ -144,9 +152,11 @@ class _Lagrangian:
             factors = point.reshape(-1, rank)
             if time.monotonic() > deadline:
                 break
-        self.dual = multipliers(factors).astype(float)
+        after = whole - self.seen.sample(factors[:m], factors[m:])
+        self.reach = 2 * float(np.abs(after - before).max())
+        self.dual = self.penalty * excess(after, self.inner_delta).astype(float)
         self.iterate = LowRank.of_product(factors[:m].astype(float), factors[m:].astype(float))
-        self.active = 0.8 * (self.dual != 0) + 0.2 * max(np.mean(self.dual != 0), 1 / len(seen))
+        self.active = 0.8 * (self.dual != 0) + 0.2 * max(np.mean(self.dual != 0), 1 / len(whole))
 
     def _units(self, matrix: LowRank) -> np.ndarray:
         """For each singular pair, the value that moves Y by 1 in that same direction."""

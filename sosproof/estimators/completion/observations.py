@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -13,10 +12,8 @@ from scipy import sparse
 from sosproof.kernel.completion import observed_entries
 from sosproof.kernel.errors import InputError
 
-# Above these shares of observed entries, BLAS on the whole matrix beats visiting the entries.
-_DENSE_SPREAD, _DENSE_SAMPLE, _ROW_SAMPLE = 0.08, 0.008, 0.035
-_ROW_WORK = 4000  # products in a row that repay a step of a Python loop
-_BLOCK = 1 << 19  # numbers in a temporary that should stay in cache
+_DENSE = 0.08  # above this share of observed entries, BLAS on the whole matrix beats visiting them
+_BLOCK = 1 << 17  # numbers in a temporary that should stay in cache
 
 
 def numeric_frame(table: Any) -> Any:
@@ -67,6 +64,17 @@ class Observations:
     def _flat(self) -> np.ndarray:
         return self.rows * self.shape[1] + self.columns
 
+    @cached_property
+    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows cut into padded runs of one length: their rows, columns, and entries' places."""
+        width = min(1 + len(self) // (3 * self.shape[0]), 64)
+        runs = -(-self.row_counts // width)
+        shift = (np.cumsum(runs) - runs) * width - self._starts[:-1]
+        places = np.arange(len(self)) + shift[self.rows]
+        columns = np.zeros((runs.sum(), width), np.intp)
+        columns.ravel()[places] = self.columns
+        return np.repeat(np.arange(self.shape[0]), runs), columns, places
+
     def with_values(self, values: np.ndarray) -> "Observations":
         return replace(self, values=values)
 
@@ -86,25 +94,24 @@ class Observations:
 
     def sample(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The observed entries of `left @ right.T`, which is never formed whole."""
-        (m, n), out = self.shape, np.empty(len(self), left.dtype)
-        work = len(self) * left.shape[1]
-        if self.density < _ROW_SAMPLE and work > _ROW_WORK * m:
-            for row, (start, stop) in zip(left, pairwise(self._starts.tolist()), strict=True):
-                np.dot(right.take(self.columns[start:stop], axis=0), row, out=out[start:stop])
-        elif self.density > _DENSE_SAMPLE:
-            step = max(32, _BLOCK // n)
+        (m, n), rank = self.shape, left.shape[1]
+        if self.density > _DENSE:
+            out, step = np.empty(len(self), left.dtype), max(128, _BLOCK // n)
             for top in range(0, m, step):
                 part = slice(self._starts[top], self._starts[min(top + step, m)])
                 out[part] = (left[top : top + step] @ right.T).take(self._flat[part] - top * n)
-        else:
-            step = _BLOCK // (8 * left.shape[1] + 8)
-            for part in (slice(start, start + step) for start in range(0, len(self), step)):
-                out[part] = np.vecdot(left[self.rows[part]], right[self.columns[part]])
-        return out
+            return out
+        rows, columns, places = self._runs
+        out = np.empty((*columns.shape, 1), left.dtype)
+        step = 1 + _BLOCK // (columns.shape[1] * rank + 1)
+        for part in (slice(top, top + step) for top in range(0, len(rows), step)):
+            picked = right.take(columns[part], axis=0), left.take(rows[part], axis=0)[:, :, None]
+            np.matmul(*picked, out=out[part])
+        return out.take(places)
 
     def spread(self, values: np.ndarray) -> Any:
         """The matrix with `values` on the observed entries and zero elsewhere: dense or CSR."""
-        if self.density > _DENSE_SPREAD:
+        if self.density > _DENSE:
             matrix = np.zeros(self.shape, values.dtype)
             matrix.ravel()[self._flat] = values
             return matrix
