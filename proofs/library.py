@@ -26,6 +26,10 @@ S.theorem("weighted triangle", lemmas.weighted_triangle(p, q, t), degree=2)
 norms = [S.axiom("norm of f", E(f**2) <= t**2), S.axiom("norm of g", E(g**2) <= c**2)]
 S.theorem("Minkowski", lemmas.minkowski(f, g, t, c, by=norms), degree=2)
 
+weights = [S.axiom("weight", a >= 0), S.axiom("total weight", E(a) <= eta)]
+S.theorem("weighted Hölder", lemmas.holder(1, f, weight=a, by=weights), degree=8)
+S.theorem("small sets", lemmas.small_set(f, a, eta, 4, by=weights), degree=9)
+
 booleans = [S.axiom("Boolean a", a**2 == a), S.axiom("Boolean b", b**2 == b)]
 low, high = lemmas.boolean_bounds(b, by=booleans)
 S.theorem("a Boolean is at least 0", low, degree=2)
@@ -39,6 +43,8 @@ S.theorem("union bound", lemmas.union_bound(a, b, by=booleans), degree=4)
 quadratic = S.axiom("quadratic", c * p**2 <= t * p)
 S.theorem("cancellation", lemmas.cancel(p, t, by=quadratic, scale=c), degree=2)
 S.theorem("square root", lemmas.square_root(p, c, by=S.axiom("small", p**2 <= c**2)), degree=2)
+S.theorem("fourth root", lemmas.root(p, c, 4, by=S.axiom("fourth", p**4 <= c**4)), degree=4)
+S.theorem("powers", lemmas.monotone(p, q, 3, by=S.axiom("order", p <= q)), degree=3)
 smaller = S.axiom("smaller", p**2 <= q**2)
 S.theorem("scaled square root", lemmas.scaled_square_root(p, q, by=smaller), degree=2)
 

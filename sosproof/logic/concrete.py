@@ -36,7 +36,7 @@ from sosproof.kernel.sums import total
 from sosproof.kernel.witness import Witness
 from sosproof.logic.errors import ProofError, ScriptError
 from sosproof.logic.facts import square_term
-from sosproof.logic.tactic.candidates import quotient
+from sosproof.logic.tactic.rewriting import Rule, cofactor, divided
 
 if TYPE_CHECKING:
     from sosproof.logic.theorem import Theorem
@@ -136,13 +136,8 @@ class Point:
 
     def _put_in(self, p: Poly) -> tuple[list[Term], Poly]:
         """Multiples of equalities, and what is left: p with each exact value put in."""
-        terms = []
-        for name, (value, step) in self._exact.items():
-            while name in p.atoms:
-                cofactor = _cofactor(p, (name,))
-                terms.append(Term((step,), cofactor))
-                p -= cofactor * (Poly.var(name) - value)
-        return terms, p
+        values = self._exact.items()
+        return divided(p, [Rule((n,), Poly.var(n) - value, step) for n, (value, step) in values])
 
     def _least(self, p: Poly) -> tuple[list[Term], fmpq]:
         """Non-negative terms and a number that add up to p."""
@@ -186,25 +181,31 @@ class Point:
         self.decided.add(new.name)
 
     def _compare(self, new: Definition, r: fmpq, op: str, side: int) -> Step:
-        """±(s − r) ⋈ 0, from (s + r)(s − r) = p − r² for a root, or p(s − r) = 1 − rp."""
+        """±(s − r) ⋈ 0, from (Σ sᵃrᵇ)(s − r) = p − rⁿ for a root, or p(s − r) = 1 − rp."""
         (p,), s = new.arguments, Poly.var(new.name)
         equation, *sign = (Assume(Hypothesis(relation)) for relation in new.relations)
         if sign and not r:
-            return sign[0] if op == ">=" else self._vanishes(s, equation, p)
-        divisor, rest = (s + r, p - r * r) if sign else (p, 1 - p * r)
+            return sign[0] if op == ">=" else self._vanishes(new, equation)
         if sign:
-            nonzero: Step = Combine(Relation(divisor, ">"), (Term((sign[0],)), Term((), ONE * r)))
+            n = new.order
+            divisor, rest = Poly.sum(s**a * r ** (n - 1 - a) for a in range(n)), p - r**n
+            parts = (Term((sign[0],) * a, ONE * r ** (n - 1 - a)) for a in range(n))
+            nonzero: Step = Combine(Relation(divisor, ">"), tuple(parts))
         else:
+            divisor, rest = p, 1 - p * r
             nonzero = self.decide(Relation(p, "!=" if op == "==" else ">"))
         terms = Term((equation,), ONE * side), Term((self.decide(Relation(rest * side, op)),))
         gap = (s - r) * side
         return Cancel(gap, nonzero, Combine(Relation(divisor * gap, op), terms))
 
-    def _vanishes(self, s: Poly, equation: Step, p: Poly) -> Step:
-        """s = 0 from s² = p = 0."""
+    def _vanishes(self, new: Definition, equation: Step) -> Step:
+        """s = 0 from sⁿ = p = 0."""
+        (p,), s = new.arguments, Poly.var(new.name)
         zero, other = Relation(s, "=="), Relation(s, "!=")
         terms = Term((equation,)), Term((self.decide(Relation(p, "==")),))
-        absurd = Cancel(s, Assume(Hypothesis(other)), Combine(Relation(s * s, "=="), terms))
+        absurd: Step = Combine(Relation(s**new.order, "=="), terms)
+        for n in range(new.order - 1, 0, -1):
+            absurd = Cancel(s**n, Assume(Hypothesis(other)), absurd)
         return Split((Case(zero, Assume(Hypothesis(zero))), Case(other, absurd)))
 
     def hypercontractive(self, h: Hypothesis, moments: Iterable[Hypercontractivity]) -> Step:
@@ -218,8 +219,8 @@ class Point:
             form, k = LinearForm({x.name: v}, center=certificate.center), certificate.order // 2
             f = form.poly(data)
             second, top = total(f**2, ROWS), total(f ** (2 * k), ROWS)
-            beta = -_cofactor(p, min(top.terms, key=len))
-            alpha = _cofactor(p + beta * top, min((second**k).terms, key=len))
+            beta = -cofactor(p, min(top.terms, key=len))
+            alpha = cofactor(p + beta * top, min((second**k).terms, key=len))
             if not beta or p != alpha * second**k - beta * top:
                 continue
             try:
@@ -232,9 +233,3 @@ class Point:
             terms = Term((shown, self.decide(Relation(beta)))), Term((slack, *[variance] * k))
             return Combine(h.relation, terms)
         raise InvalidCertificate(reason)
-
-
-def _cofactor(p: Poly, divisor: tuple[str, ...]) -> Poly:
-    """The terms of p that a monomial divides, divided by it."""
-    quotients = ((quotient(monomial, divisor), c) for monomial, c in p.terms.items())
-    return Poly({rest: c for rest, c in quotients if rest is not None})

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+from flint import fmpq
+
 from sosproof.kernel import atoms, sums
 from sosproof.kernel.atoms import Entry
 from sosproof.kernel.poly import Poly
@@ -52,6 +54,7 @@ class Context:
         self.known: list[Fact] = []
         self.entries: dict[str, outline.Entry] = {}
         self.nesting = 0
+        self._degrees: dict[str, int] = {}
 
     def declare(self, entry: Entry, constant: bool) -> Expr:
         """A new symbol. A constant has degree 0."""
@@ -65,9 +68,13 @@ class Context:
         """A name for a term."""
         self._require_new(name)
         self.lets[name] = value
-        symbol = Expr(self, "symbol", detail=Entry(name, _slots(value)))
+        symbol = self.named(name)
         self.record("let", name, symbol == value, None, ())
         return symbol
+
+    def named(self, name: str) -> Expr:
+        """The symbol that stands for a named term."""
+        return Expr(self, "symbol", detail=Entry(name, _slots(self.lets[name])))
 
     def unfold(self, p: Poly, names: Container[str] | None = None) -> Poly:
         """p with the given names, or all, replaced by the terms that they stand for."""
@@ -78,6 +85,12 @@ class Context:
         return sums.substitute(
             p, [sums.Binding(n, values[n], _slots(self.lets[n])) for n in values]
         )
+
+    def atom_degree(self, atom: str) -> int:
+        """The degree of an atom that may hold names."""
+        if atom not in self._degrees:
+            self._degrees[atom] = self.checker.degree(self.unfold(Poly({(atom,): 1})))
+        return self._degrees[atom]
 
     def cite(self, kind: str, name: str | None, fact: Fact) -> Fact:
         """The fact under a name of its own in the outline, by which later steps cite it."""
@@ -127,7 +140,8 @@ class Context:
     def sign(self, value: Expr) -> Fact:
         """value > 0 if the facts about parameters show it, and otherwise value ≥ 0."""
         strict = None if value.degree else attempt(value > 0, self._known(value))
-        return strict or close(value >= 0, self._known(value), None)
+        why = f"to multiply an inequality by {value}, "
+        return strict or close(value >= 0, self._known(value), None, why)
 
     def inverse(self, value: Expr, by: Sequence[Fact] = ()) -> Expr:
         """1/value, where `by` or the known facts show that value ≠ 0."""
@@ -155,7 +169,8 @@ class Context:
         nonzero = signed or close(value != 0, known, None, f"to divide by {value}, ")
         domain = Combine(Relation(p, "!="), (Term((signed.step,)),)) if signed else nonzero.step
         new = Definition(name, "inv", (p,))
-        s = self._defined_symbol(new, "inverse", value)
+        self.checker.constants |= {name}
+        s = Expr(self, "inverse", (value,), Poly.var(name))
         facts = [Fact(s * value == 1, Assume(Hypothesis(new.relations[0])), nonzero.uses)]
         if signed:
             product = combined(value * s > 0, [Term((facts[0].step,)), Term()])
@@ -164,50 +179,59 @@ class Context:
             facts.append(Fact(claim, step, signed.uses))
         self.defined[name] = Defined(new, domain, tuple(facts))
 
-    def root(self, value: Expr, by: Sequence[Fact] = ()) -> Expr:
-        """√value, where `by` or the known facts show that value ≥ 0."""
+    def root(self, value: Expr, by: Sequence[Fact] = (), order: int = 2) -> Expr:
+        """value^(1/order), where `by` or the known facts show that value ≥ 0."""
         self._require_constant(
             value,
-            "take the square root of",
+            "take a root of",
             "square both sides: write p**2 <= q for p <= sqrt(q), as lemmas.cauchy_schwarz does. "
             "To remove a square afterwards, use lemmas.square_root",
         )
-        number = value.poly.value
-        if number is not None and number >= 0 and number.p.is_square() and number.q.is_square():
-            return Expr(self, "sqrt", (value,), Poly.of(number.sqrt()))
-        name = self._name("root", value.poly)
+        parts, number = (value, value.like(fmpq(1, order))), value.poly.value
+        if number is not None and number >= 0:
+            whole = fmpq(number.p.root(order), number.q.root(order))
+            if whole**order == number:
+                return Expr(self, "root", parts, Poly.of(whole))
+        name = self._name("root", value.poly, order)
+        s = Expr(self, "root", parts, Poly.var(name))
         if name not in self.defined:
-            self._define_root(name, value, by or self._known(value))
-        return Expr(self, "sqrt", (value,), Poly.var(name))
+            self._define_root(Definition(name, "root", (value.poly,), order), s, by)
+        return s
 
-    def _define_root(self, name: str, value: Expr, known: Sequence[Fact]) -> None:
+    def _define_root(self, new: Definition, s: Expr, by: Sequence[Fact]) -> None:
+        value, n = s.parts[0], new.order
+        known = by or self._known(value)
         positive = attempt(value > 0, known)
-        why = f"to take the square root of {value}, "
+        why = f"to take a root of {value}, "
         domain = close(value >= 0, [positive] if positive else known, None, why)
-        new = Definition(name, "root", (value.poly,))
-        s = self._defined_symbol(new, "sqrt", value)
+        self.checker.constants |= {new.name}
         equation, sign = (Assume(Hypothesis(relation)) for relation in new.relations)
-        facts = [Fact(s**2 == value, equation, domain.uses), Fact(s >= 0, sign, domain.uses)]
+        facts = [Fact(s**n == value, equation, domain.uses), Fact(s >= 0, sign, domain.uses)]
         if positive:
-            # If s ≤ 0 then p·s = p·s + s·(−s) + (s² − p) + p > 0.
+            # If s ≤ 0 then p·s = p·s + sⁿ⁻¹·(−s) + (sⁿ − p) + p > 0.
             above, below = (Assume(Hypothesis(c.relation)) for c in (s > 0, s <= 0))
-            parts = [(positive.step, sign), (sign, below), (equation,), (positive.step,)]
+            parts = [
+                (positive.step, sign),
+                (*[sign] * (n - 1), below),
+                (equation,),
+                (positive.step,),
+            ]
             product = combined(value * s > 0, map(Term, parts))
             proofs = {above: above, below: Cancel(s.poly, positive.step, product.step)}
             cases = (Case(case.hypothesis.relation, proof) for case, proof in proofs.items())
             facts[1] = Fact(s > 0, Split(tuple(cases)), positive.uses)
-        self.defined[name] = Defined(new, domain.step, tuple(facts))
+        self.defined[new.name] = Defined(new, domain.step, tuple(facts))
 
-    def _defined_symbol(self, new: Definition, op: str, argument: Expr) -> Expr:
-        self.checker.constants |= {new.name}
-        return Expr(self, op, (argument,), Poly.var(new.name))
-
-    def _name(self, function: str, argument: Poly) -> str:
+    def _name(self, function: str, argument: Poly, order: int = 2) -> str:
         """The name of this root or inverse, or a new one for it."""
         for name, old in self.defined.items():
-            if (old.definition.function, old.definition.arguments) == (function, (argument,)):
+            if (
+                (made := old.definition).function == function
+                and made.order == order
+                and made.arguments == (argument,)
+            ):
                 return name
-        stem = "sqrt" if function == "root" else function
+        stem = {2: "sqrt", 3: "cbrt"}.get(order, "root") if function == "root" else "inv"
         plain = [f"{stem}_{argument}"] * bool(re.fullmatch(r"\w+", str(argument)))
         names = plain + [f"{stem}{n}" for n in range(1, len(self._names()) + 2)]
         return next(name for name in names if name not in self._names())

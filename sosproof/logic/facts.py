@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from sosproof.logic.context import Context
 
 Facts: TypeAlias = "Fact | Iterable[Facts]"
-T = TypeVar("T", bound="Expr | Fact")
+T = TypeVar("T", Expr, "Fact")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +89,13 @@ class Fact:
         present = self.claim.left.poly.symbols | self.claim.right.poly.symbols
         if absent := terms.keys() - (present & self.context.symbols.keys()):
             raise ScriptError(f"{min(absent)} is not a declared symbol that occurs in {self.claim}")
+        for hypothesis in self.hypotheses:
+            if fixed := terms.keys() & hypothesis.free:
+                raise ScriptError(
+                    f"{min(fixed)} is not arbitrary in {self.claim}, which rests on "
+                    f"{hypothesis.name or 'a case'}. If that axiom is for every {min(fixed)}, "
+                    f"state it with forall={min(fixed)}"
+                )
         slots = {name: self.context.symbols[name].indices for name in terms}
         step = Substitute(self.step, tuple(Binding(n, t.poly, slots[n]) for n, t in terms.items()))
         claim = self.claim.map(lambda side: side.replaced(terms))
@@ -103,7 +110,10 @@ class Fact:
             raise
 
     def __getitem__(self, indices: str | tuple[str, ...]) -> Fact:
-        names = renaming(self.indices, indices)
+        return self.renamed(renaming(self.indices, indices))
+
+    def renamed(self, names: dict[str, str]) -> Fact:
+        """The fact with some free indices replaced."""
         claim = self.claim.map(lambda side: side.renamed(names))
         return Fact(claim, Reindex(self.step, names), self.uses)
 
@@ -177,6 +187,7 @@ def listed(context: Context, facts: object) -> list[Fact]:
         return [fact for part in facts for fact in listed(context, part)]
     hint = "prove it with `have`" if isinstance(facts, Claim) else "cite axioms, steps and lemmas"
     hint = "apply the lemma to its terms" if callable(facts) else hint
+    hint = "end the calculation with .qed()" if hasattr(facts, "qed") else hint
     raise ScriptError(f"{facts!r:.200} is not a fact: {hint}")
 
 
@@ -218,6 +229,9 @@ def _total(value: Any, indices: tuple[str, ...], rows: bool) -> Any:
         raise ScriptError(f"expected a term or a fact, not {value!r:.200}")
     if any((notation.index(index)[0] == ROWS) != rows for index in indices):
         raise ScriptError("E averages over the rows i, i1, ...; Sum adds over other indices")
+    declared = {i[0] for entry in value.context.symbols.values() for i in entry.indices}
+    if rows and value.indices and ROWS not in declared:
+        raise ScriptError("E averages over the rows, and their index is i: declare x[i] or x[i,k]")
     over = indices or tuple(sorted(i for i in value.indices if (i[0] == ROWS) == rows))
     if not over and not rows:
         raise ScriptError(f"{value} has no coordinates to sum over")

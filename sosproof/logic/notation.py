@@ -62,18 +62,22 @@ class Text:
                 return "-" + self.term(parts[0], _PRODUCT, shown), _SUM
             case "**":
                 return self.power(self.term(parts[0], _ATOM, shown), detail), _POWER
-            case "sqrt":
+            case "root" if parts[1].detail == Fraction(1, 2):
                 return self.root(self.term(parts[0])), _ATOM
+            case "root":
+                return self.power(self.term(parts[0], _ATOM), parts[1].detail), _POWER
             case "at":
                 renamed = {old: shown.get(new, new) for old, new in detail.items()}
                 return self._form(parts[0], {**shown, **renamed})
-            case "dot":
+            case "dot" if all(_hides(part, detail) for part in parts):
                 inner = {**shown, **dict.fromkeys(detail, "")}
                 return self.dot(*(self.term(part, _SUM, inner) for part in parts)), _ATOM
-            case "sum":
+            case "sum" | "dot":
                 bound = [_apart(name, expr, shown) for name in detail]
                 inner = {**shown, **dict(zip(detail, bound, strict=True))}
-                return self.total(bound, self.term(parts[0], _SUM, inner)), _ATOM
+                level = _SUM if expr.op == "sum" else _PRODUCT
+                body = self.times([self.term(part, level, inner) for part in parts])
+                return self.total(bound, body), _ATOM
         return self._quotient(parts if expr.op == "*" else (expr,), shown)
 
     def _quotient(self, factors: tuple[Expr, ...], shown: Shown) -> tuple[str, int]:
@@ -97,7 +101,8 @@ class Text:
         return str(value)
 
     def symbol(self, name: str, indices: list[str]) -> str:
-        return str(atoms.Entry(name, tuple(index for index in indices if index != atoms.ROWS)))
+        plain = [index for index in indices if index[0] == atoms.ROWS] == [atoms.ROWS]
+        return str(atoms.Entry(name, tuple(i for i in indices if not (plain and i == atoms.ROWS))))
 
     def times(self, factors: list[str]) -> str:
         return "*".join(factors)
@@ -105,8 +110,8 @@ class Text:
     def fraction(self, above: str, below: Expr) -> str:
         return f"{above}/{self.term(below, _POWER)}"
 
-    def power(self, base: str, exponent: int) -> str:
-        return f"{base}**{exponent}"
+    def power(self, base: str, exponent: int | Fraction) -> str:
+        return f"{base}**{exponent}" if exponent.denominator == 1 else f"{base}**({exponent})"
 
     def root(self, text: str) -> str:
         return f"sqrt({text})"
@@ -148,7 +153,7 @@ class Latex(Text):
     def fraction(self, above: str, below: Expr) -> str:
         return rf"\frac{{{above}}}{{{self.term(below)}}}"
 
-    def power(self, base: str, exponent: int) -> str:
+    def power(self, base: str, exponent: int | Fraction) -> str:
         return f"{base}^{{{exponent}}}"
 
     def root(self, text: str) -> str:
@@ -162,6 +167,20 @@ class Latex(Text):
             (r"\mathbb{E}" if i[0] == "i" else r"\sum") + f"_{{{_subscripted(i)}}}" for i in indices
         )
         return rf"{''.join(signs)}\left[{body}\right]"
+
+
+def _hides(expr: Expr, over: tuple[str, ...]) -> bool:
+    """Whether these indices can be left out: each symbol has none, or just them and in order."""
+    if not expr.indices >= {*over}:
+        return False
+    if expr.op == "symbol":
+        sorts = {index[0] for index in over}
+        return tuple(index for index in expr.detail.indices if index[0] in sorts) == over
+    if expr.op == "at":
+        (part,) = expr.parts
+        old = tuple(i for new in over for i in part.indices if expr.detail.get(i, i) == new)
+        return len(old) == len(over) and _hides(part, old)
+    return all(_hides(part, over) for part in expr.parts if not part.indices.isdisjoint(over))
 
 
 def _apart(name: str, expr: Expr, shown: Shown) -> str:

@@ -20,6 +20,7 @@ from sosproof.logic.context import Context
 from sosproof.logic.errors import ProofError, ScriptError
 from sosproof.logic.facts import Fact, Facts, listed, supposed
 from sosproof.logic.outline import Outline
+from sosproof.logic.tactic.closing import attempt
 from sosproof.logic.terms import Claim, Expr, Operand, term
 from sosproof.logic.theorem import Theorem, conclude
 
@@ -85,7 +86,7 @@ class Script:
         return symbols[0] if len(symbols) == 1 else tuple(symbols)
 
     def number(self, value: object) -> Expr:
-        """An exact number as a term: `S.number("1/3")`. In Python, 1/3 is already rounded."""
+        """An exact number as a term, as in `sqrt(S.number(2))`."""
         return term(self.context, value)
 
     def let(self, name: str, value: Operand) -> Expr:
@@ -119,6 +120,8 @@ class Script:
                 f"declare {min(constant)} with `variables`: an axiom that holds for all "
                 f"{min(constant)} must say in what degree it can be proved"
             )
+        if absent := {*names} - relation.poly.symbols:
+            raise ScriptError(f"forall names {min(absent)}, which does not occur in {claim}")
         own = self.context.checker.degree(relation.poly)
         if _degree(degree) is not None and (degree or 0) < own:
             raise ScriptError(f"{claim} has degree {own}, so no proof of it has degree {degree}")
@@ -136,6 +139,9 @@ class Script:
             if others := symbols - self.context.parameters - self.context.defined.keys():
                 raise ScriptError(f"{min(others)} is not a parameter: state {claim} with `axiom`")
             self.context.ranges.append(self.axiom("range", claim))
+        if absurd := attempt(self.number(0) > 0, self.context.background(claims)):
+            cited = [str(fact.claim) for fact in self.context.ranges if fact.uses <= absurd.uses]
+            raise ScriptError(f"the ranges would prove anything: no value has {', '.join(cited)}")
 
     def have(
         self, claim: Claim, by: Facts = (), *, name: str | None = None, degree: int | None = None
@@ -188,8 +194,10 @@ class Script:
         """
         if name in self.theorems:
             raise ScriptError(f"there is already a theorem named {name}")
-        if isinstance(claim, Fact):
+        if isinstance(claim, Fact | Calculation):
             (fact,) = listed(self.context, claim)
+            if listed(self.context, by):
+                raise ScriptError(f"{fact.claim} is already proved, so it takes no `by`")
         else:
             facts = listed(self.context, by)
             # If a listed fact is already too high, the fault is in an earlier step.
@@ -233,7 +241,7 @@ class Script:
         return f"<Script {self.title!r} with {len(self.theorems)} theorem(s)>"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Calculation:
     """A chain of equalities, and of inequalities that all point one way."""
 
@@ -268,6 +276,9 @@ class Calculation:
         added = functools.reduce(Fact.__add__, self.links)
         fact = Fact(Claim(self.first, added.claim.op, self.last), added.step, added.uses)
         return self.first.context.cite("step", name, fact)
+
+    def __repr__(self) -> str:
+        return f"the calculation from {self.first} to {self.last}"
 
     def _link(self, op: str, value: Operand, by: Facts) -> Calculation:
         context, claim = self.first.context, Claim(self.last, op, self.first.like(value))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = "Expr | int | float | Fraction"
 _OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
+_MOST_ORDER = 100
 _MIRRORED = {"<=": ">=", "<": ">", ">=": "<=", ">": "<", "==": "==", "!=": "!="}
 
 
@@ -34,7 +35,8 @@ class Expr:
     """A scalar, a vector or a family over the rows, according to its free indices.
 
     Attributes:
-        op: How it was formed from `parts`. A "symbol" has its name as `detail`.
+        op: How it was formed from `parts`. A "symbol" has its name as `detail`. A "root" has a
+            base and a fractional exponent as its parts.
         indices: Its free indices.
         short: Its polynomial, in which each name given by `Script.let` is a symbol.
     """
@@ -62,7 +64,7 @@ class Expr:
                 return Poly.of(self.detail)
             case "symbol":
                 return Poly.var(str(self.detail))
-            case "sqrt" | "inverse":
+            case "root" | "inverse":
                 return self.detail
             case "+":
                 return Poly.sum(parts)
@@ -131,16 +133,22 @@ class Expr:
 
     def __pow__(self, exponent: Operand) -> Expr:
         power = self.like(exponent).poly.value
-        if power is None or power.q & (power.q - 1):
+        if power is None or power.q > _MOST_ORDER:
             raise ScriptError(
-                f"{self} cannot be raised to the power {exponent}. An exponent is a whole number: "
-                "raise both sides of the claim to a power that clears it"
+                f"{self} cannot be raised to the power {exponent}. An exponent is a whole number "
+                f"or a fraction with a denominator of at most {_MOST_ORDER}"
             )
-        if power.q > 1:
-            return self.context.root(self) ** (2 * power)
         if power < 0:
-            return 1 / self ** int(-power)
-        return self if power == 1 else self._form("**", detail=int(power))
+            return 1 / self**-power
+        if power.q == 1:
+            return self if power == 1 else self._form("**", detail=int(power))
+        # One prime at a time, so that the fourth root is known to be the root of the square root.
+        order = next(n for n in range(2, _MOST_ORDER) if power.q % n == 0)
+        value = self.context.root(self, order=order) ** (order * power)
+        return self._form("root", power, detail=value.short)
+
+    def __xor__(self, exponent: object) -> NoReturn:
+        raise ScriptError(f"^ is not a power in Python: write ({self})**{exponent}")
 
     def __matmul__(self, other: Expr) -> Expr:
         shared = self.indices & self.like(other).indices
@@ -164,7 +172,7 @@ class Expr:
             if named is not None and not named.poly.symbols.isdisjoint(values):
                 return named.replaced(values)
             return values.get(self.detail.name, self)
-        if self.op in ("number", "sqrt", "inverse"):
+        if self.op in ("number", "root", "inverse"):
             return self
         parts = tuple(part.replaced(values) for part in self.parts)
         return Expr(self.context, self.op, parts, self.detail)
@@ -196,6 +204,11 @@ class Expr:
         raise ScriptError(
             f"{self} is not a number. For the square root of a parameter use sosproof.logic.sqrt; "
             "for that of a program variable, square both sides of the claim"
+        )
+
+    def __array_function__(self, function: Any, *_: object) -> NoReturn:
+        raise ScriptError(
+            f"numpy.{function.__name__} takes no terms: use dot, E and Sum of sosproof.logic"
         )
 
     def __repr__(self) -> str:
@@ -256,7 +269,7 @@ class Claim:
     def __bool__(self) -> NoReturn:
         raise ScriptError(
             f"{self} is a claim, and has no truth value in Python. Write a <= b <= c as two "
-            "claims, and prove a claim with `have`"
+            "claims, prove a claim with `have`, and state max or min by their bounds"
         )
 
     def __repr__(self) -> str:
@@ -267,15 +280,25 @@ class Claim:
 
 
 def term(context: Context, value: object) -> Expr:
-    """A number, or a term of this script, as a term. The float 0.1 means 1/10."""
+    """A number, or a term of this script, as a term. The floats 0.1 and 1/3 mean 1/10 and ⅓."""
     if isinstance(value, Expr):
         if value.context is not context:
             raise ScriptError(f"{value} belongs to another script")
         return value
+    if hasattr(value, "context"):
+        raise ScriptError(f"expected a term, and {value!r:.200} is a claim or a fact")
     try:
-        return Expr(context, "number", detail=rational(value, "an operand that is not a term"))
+        number = rational(value, "an operand that is not a term")
     except InputError as error:
         raise ScriptError(str(error)) from None
+    if isinstance(value, float) and float(f"{value:.14g}") != value:
+        number = number.limit_denominator(10**6)
+        if float(number) != value:
+            raise ScriptError(
+                f"{value} is a rounded float. Compute with Fraction or with S.number, as in "
+                f'sqrt(S.number(3)), or write S.number("{value}") for those very digits'
+            )
+    return Expr(context, "number", detail=number)
 
 
 def renaming(free: frozenset[str], indices: str | tuple[str, ...]) -> dict[str, str]:

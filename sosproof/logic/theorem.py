@@ -13,7 +13,6 @@ from sosproof.kernel.errors import InvalidCertificate
 from sosproof.kernel.proof import Step, in_order
 from sosproof.kernel.rules import Define
 from sosproof.kernel.statement import Hypothesis, Statement
-from sosproof.logic import notation
 from sosproof.logic.errors import ProofError
 from sosproof.logic.facts import Fact
 
@@ -72,7 +71,7 @@ class Theorem(Fact):
         for name, value in reversed(self.context.lets.items()):
             if name in shown:
                 shown |= value.short.symbols
-                lines.append(f"  where {name} = {notation.TEXT.term(value)}")
+                lines.append(f"  where {self.context.named(name)} = {value}")
         if self.degree == math.inf:
             lines.append("  over the reals only: the proof has no SoS degree")
         return "\n".join(lines)

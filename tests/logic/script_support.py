@@ -6,6 +6,8 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+from flint import fmpz
+
 from sosproof.logic.stored import run_script
 
 PROOFS = Path(__file__).parents[2] / "proofs"
@@ -17,11 +19,11 @@ def shipped(name):
     return run_script(PROOFS / f"{name}.py")
 
 
-def root(number):
+def root(number, order=2):
     """Exact if the root is rational."""
     number = Fraction(number)
     scale = number.denominator * 10**40
-    return Fraction(math.isqrt(int(number * scale**2)), scale)
+    return Fraction(int(fmpz(int(number * scale**order)).root(order)), scale)
 
 
 def positions(indices, sizes):
@@ -56,7 +58,7 @@ def value(expr, point, sizes, at=None):
         "*": lambda: math.prod(parts),
         "-": lambda: -parts[0],
         "**": lambda: parts[0] ** detail,
-        "sqrt": lambda: root(parts[0]),
+        "root": lambda: root(parts[0], parts[1].denominator) ** parts[1].numerator,
         "inverse": lambda: 1 / parts[0],
     }[expr.op]()
 

@@ -27,6 +27,9 @@ from sosproof.logic.outline import Outline
             "E[a*⟨w, x⟩]",
             r"\mathbb{E}_{i}\left[a_{i}\,\langle w, x_{i} \rangle\right]",
         ),
+        ("eps**(2/3)", "eps**(2/3)", r"\mathrm{eps}^{2/3}"),
+        ("dot(u*v['k1'], u*v['k1'])", "Σ_k Σ_k1[u[k]*v[k1]*u[k]*v[k1]]", None),
+        ("dot(x*dot(u, v), x['i1'])", "⟨x*⟨u, v⟩, x[i1]⟩", None),
         ("f * f['i1']", "f*f[i1]", r"f_{i}\,f_{i_{1}}"),
         ("Sum(u*v['k1'], 'k1')['k1']", "Σ_k1'[u[k1]*v[k1']]", None),
     ],
@@ -35,6 +38,19 @@ def test_terms_print_as_written(names, source, text, latex):
     expr = eval(source, names)
     assert str(expr) == text
     assert latex is None or expr._repr_latex_() == f"${latex}$"
+
+
+def test_a_matrix_shows_which_index_is_summed():
+    S = Script()
+    M, v, W = S.variables("M[k,k1] v[k] W[i,i1]")
+    terms = [dot(M, M), dot(M, M["k1", "k"]), dot(M, v), dot(M, v["k1"]), W - W["i1", "i"]]
+    assert [*map(str, terms)] == [
+        "⟨M, M⟩",
+        "Σ_k Σ_k1[M[k,k1]*M[k1,k]]",
+        "Σ_k[M[k,k1]*v[k]]",
+        "Σ_k1[M[k,k1]*v[k1]]",
+        "W[i,i1] - W[i1,i]",
+    ]
 
 
 def test_names_in_latex_are_letters_and_marks_only():
@@ -56,7 +72,19 @@ def test_names_in_latex_are_letters_and_marks_only():
         ("p/q", "variable q. Instead multiply both sides"),
         ("1/dot(w, w)", "multiply both sides"),
         ("p**-1", "multiply both sides"),
-        ("g**S.number('1/3')", "whole number"),
+        ("p**(1/3)", "square both sides"),
+        ("g**0.123", "denominator of at most 100"),
+        ("p^2", "write (p)**2"),
+        ("p * 3**0.5", "rounded float"),
+        ("p * (0.1 + 0.2)", "rounded float"),
+        ("__import__('numpy').dot(u, v)", "numpy.dot takes no terms"),
+        ("S.let('z', p >= 0)", "is a claim"),
+        ("S.have(p <= p, by=S.calc(p).le(p))", ".qed()"),
+        ("S.theorem('t', square(p), by=A(p >= 0))", "already proved"),
+        ("S.ranges(n > C, n*g < g)", "no value has g > 0, C >= 1, n > C, n*g < g"),
+        ("A(p >= 0, forall=q)", "q, which does not occur"),
+        ("A(dot(v, v) <= 1).at(v=w)", "state it with forall=v"),
+        ("E(Script().data('z[n]'))", "their index is i"),
         ("p**n", "whole number"),
         ("p/y", "varies with an index"),
         ("p/(g - g)", "division by zero"),
@@ -103,7 +131,9 @@ def test_python_s_own_square_root_is_refused(names):
 def test_numbers_are_exact(names):
     p, S = names["p"], names["S"]
     assert S.have(0.1 * p + np.float64(0.2) * p == Fraction(3, 10) * p).degree == 0
+    assert S.have(1 / 3 * p + 2 / 3 * p == p).degree == 0
     assert sqrt(2.25) == Fraction(3, 2)
+    assert (S.number("8/27") ** (-2 / 3)).poly.value == S.number("9/4").poly.value
 
 
 def test_a_false_step_names_its_line_and_a_counterexample():
@@ -120,6 +150,30 @@ def test_a_false_step_names_its_line_and_a_counterexample():
     assert holds(boolean.claim, error.counterexample, sizes)
     assert not holds(claim, error.counterexample, sizes)
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+@pytest.mark.parametrize(
+    ("claim", "by"),
+    [
+        ("E(f**4) <= 100 * E(f**2)**2", "[]"),
+        ("E(f) <= 0.001", "[A(f**2 == f), A(E(f) <= 0.01)]"),
+        ("dot(u, u)**2 <= 9 * Sum(u**4)", "[]"),
+        ("g**(1/3) <= g**(1/2)", "[]"),
+    ],
+)
+def test_a_counterexample_may_need_many_rows_or_a_root(names, claim, by):
+    claim, by = eval(claim, names), eval(by, names)
+    with pytest.raises(ProofError) as failure:
+        names["S"].have(claim, by)
+    point = failure.value.counterexample
+    sizes = {"i": len(point.get("f", [0])), "k": len(point.get("u", [0]))}
+    assert all(holds(fact.claim, point, sizes) for fact in by)
+    assert not holds(claim, point, sizes)
+
+
+def test_a_step_that_divides_by_a_variable_is_told_so(names):
+    with pytest.raises(ProofError, match="with both sides times q, but SoS cannot divide"):
+        eval("S.have(p <= q, by=[A(p**2 <= q**2), A(q >= 0)])", names)
 
 
 def test_a_counterexample_points_to_the_axiom_that_was_not_listed(names):

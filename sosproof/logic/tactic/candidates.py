@@ -32,7 +32,6 @@ class Premise:
     op: str
     degree: float
     step: Step
-    uses: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -196,10 +195,8 @@ class Candidates:
     ) -> list[tuple[tuple[Premise, ...], Monomial]]:
         """Each way to write the monomial as a square times one term of each of some premises."""
         covers = []
-        powers = Counter(monomial)
-        odd = [atom for atom, power in powers.items() if power % 2]
+        odd, root = split_square(monomial)
         if all(atom in self.signs for atom in odd):
-            root = tuple(atom for atom, power in powers.items() for _ in range(power // 2))
             covers.append((tuple(self.signs[atom] for atom in odd), root))
         for n in range(first, len(self.inequalities) if factors else 0):
             premise = self.inequalities[n]
@@ -243,6 +240,13 @@ def _indices(monomial: Monomial) -> frozenset[str]:
 
 def _times(left: Monomial, right: Monomial) -> Monomial:
     return tuple(sorted(left + right))
+
+
+def split_square(monomial: Monomial) -> tuple[Monomial, Monomial]:
+    """m and r such that the monomial is m·r², with no atom twice in m."""
+    powers = Counter(monomial).items()
+    odd = tuple(atom for atom, power in powers if power % 2)
+    return odd, tuple(atom for atom, power in powers for _ in range(power // 2))
 
 
 def quotient(monomial: Monomial, divisor: Monomial) -> Monomial | None:

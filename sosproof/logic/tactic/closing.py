@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import chain
 
 from sosproof.clock import deadline_after, seconds_left
 from sosproof.kernel import limits
@@ -17,16 +18,17 @@ from sosproof.kernel.psd import Square
 from sosproof.kernel.rules import Average, Cancel, Case, Combine, Split, Term
 from sosproof.kernel.statement import Relation
 from sosproof.logic.facts import Fact, supposed
-from sosproof.logic.tactic import diagnosis, weights
+from sosproof.logic.tactic import diagnosis, rewriting, weights
 from sosproof.logic.tactic.candidates import Block, Candidates, Product, Reach, capped
 from sosproof.logic.tactic.views import View, premises
 from sosproof.logic.tactic.weights import Column, Piece
-from sosproof.logic.terms import Claim
+from sosproof.logic.terms import Claim, Expr
 
 NEAR = (Reach(rounds=1, factors=1), Reach(rounds=1, factors=2))
 FAR = (Reach(2, 1), Reach(1, 2, indices=2), Reach(2, 1, indices=2), Reach(2, 2), Reach(1, 3))
 FARTHEST = (Reach(3, 1), Reach(2, 3))
 _DENSE_ATOMS, _DENSE_SECONDS = 8, 2.0
+_MOST_TERMS = 5_000
 
 
 def attempt(claim: Claim, facts: Sequence[Fact]) -> Fact | None:
@@ -44,11 +46,27 @@ def close(claim: Claim, facts: Sequence[Fact], degree: int | None, purpose: str 
     search = Search(claim, facts, degree)
     if proof := search.direct() or search.within(NEAR):
         return proof
-    diagnosis.refute(claim, facts, purpose)
-    proof = search.by_contradiction() or search.within(FAR)
-    if proof := proof or search.dense() or search.within(FARTHEST):
+    diagnosis.refute(claim, facts, purpose, repeats=False)
+    if proof := search.by_contradiction() or search.within(FAR):
         return proof
-    raise diagnosis.stuck(claim, facts, search.leftover(), degree, purpose, search.late)
+    diagnosis.refute(claim, facts, purpose, repeats=True)
+    if proof := search.dense() or search.within(FARTHEST):
+        return proof
+    late = search.late
+    raise diagnosis.stuck(
+        claim, facts, search.leftover(), _factor(claim, facts), degree, purpose, late
+    )
+
+
+def _factor(claim: Claim, facts: Sequence[Fact]) -> Expr | None:
+    """A side of the claim, in the program's variables, that a paper would divide by at the end."""
+    if claim.op not in ("<=", ">=") or not (claim.left.poly and claim.right.poly):
+        return None
+    for side in (claim.right, claim.left):
+        small = side.degree and len(side.poly.terms) * len(claim.relation.poly.terms) <= _MOST_TERMS
+        if small and attempt(side >= 0, facts) and attempt(side * claim.gap >= 0, facts):
+            return side
+    return None
 
 
 class Search:
@@ -61,7 +79,7 @@ class Search:
         self.fixed, self.strict = frozenset(self.goal.indices), self.op in (">", "!=")
         self.known = self.context.background([claim, *(fact.claim for fact in facts)])
         self.deadline = deadline_after(self.context.time_limit)
-        self._weight = cache(self._atom_degree)
+        self._made: list[list[View]] = []
 
     @property
     def late(self) -> bool:
@@ -80,13 +98,15 @@ class Search:
     def within(self, reaches: Sequence[Reach]) -> Fact | None:
         """The claim from the candidate terms, trying each reach in turn."""
         for reach in reaches:
-            for view in self._forms(reach):
+            for form in self._forms(reach):
+                view = form.equalities() if self.op == "==" else form
                 if self.late:
                     return None
                 found = Candidates(
-                    view.goal, self.fixed, view.listed, view.background, self._weight
+                    view.goal, self.fixed, view.listed, view.background, self.context.atom_degree
                 )
-                if proof := self._lowest(view, found, found.blocks(reach, self.degree)):
+                proof = self._lowest(view, found, found.blocks(reach, self.degree))
+                if proof and proof.degree <= self.degree:
                     return proof
         return None
 
@@ -124,33 +144,40 @@ class Search:
             solver=self.context.solver,
             time_limit=min(_DENSE_SECONDS, seconds_left(self.deadline)),
         ).step
-        if step is None:
-            return None
-        used = set(in_order([step]))
-        return Fact(self.claim, step, frozenset().union(*(f.uses for f in facts if f.step in used)))
+        return None if step is None else self._proved(step)
 
     def leftover(self) -> Poly:
         """The least that the listed facts, taken as they stand, leave of the claim."""
-        rests = [weights.leftover(view.goal, self._plain(view)) for view in self._views]
+        rests = [weights.leftover(view.goal, self._plain(view)) for *_, view in self._views()]
         return min(rests, key=lambda rest: len(rest.terms))
 
     @cached_property
-    def _views(self) -> list[View]:
+    def _unfoldings(self) -> Iterator[View]:
         listed, known = (premises(facts, unfolded=False) for facts in (self.facts, self.known))
-        view = View(self.context, self.claim.short.poly, listed, known)
-        return [unfolded.with_signs() for unfolded in view.unfoldings()]
+        return View(self.context, self.claim.short.poly, listed, known).unfoldings()
 
-    def _forms(self, reach: Reach) -> list[View]:
-        views = self._views
-        if reach.indices > 1 or ROWS in self.fixed:
-            views = [view.with_second_row() for view in views]
-        if self.op == "!=":
-            return [*views, *(replace(view, goal=-view.goal) for view in views)]
-        views = [*views, *(m for view in views for m in view.multiples(reach not in NEAR))]
-        return [view.equalities() for view in views] if self.op == "==" else views
+    def _views(self) -> Iterator[list[View]]:
+        """Each unfolding, after its simplified form if it has one. Few steps need them all."""
+        yield from self._made
+        for unfolded in self._unfoldings:
+            view = unfolded.with_signs()
+            simple = view if self.op == "!=" else rewriting.simplified(view)
+            same = (simple.goal, simple.listed) == (view.goal, view.listed)
+            self._made.append([view] if same else [simple, view])
+            yield self._made[-1]
 
-    def _atom_degree(self, atom: str) -> int:
-        return self.context.checker.degree(self.context.unfold(Poly({(atom,): 1})))
+    def _forms(self, reach: Reach) -> Iterator[View]:
+        views = []
+        for view in chain.from_iterable(self._views()):
+            if reach.indices > 1 or ROWS in self.fixed:
+                view = view.with_second_row()
+            views.append(view)
+            yield view
+        for view in views:
+            if self.op == "!=":
+                yield replace(view, goal=-view.goal)
+            else:
+                yield from view.multiples(reach not in NEAR)
 
     def _plain(self, view: View) -> list[Column]:
         """The listed facts themselves, and the constant 1."""
@@ -197,13 +224,19 @@ class Search:
             for index in indices:
                 step = Average(step, index)
             terms.append(Term((step,)))
-        cited = [premise for piece in pieces for premise in piece.product.premises]
         if view.divisor is None:
-            step = Combine(self.claim.relation, tuple(terms))
-        else:
-            step = Cancel(self.goal, view.divisor.step, view.combine(view.goal, self.op, terms))
-            cited.append(view.divisor)
-        return Fact(self.claim, step, frozenset().union(*(premise.uses for premise in cited)))
+            return self._proved(Combine(self.claim.relation, (*terms, *view.removed)))
+        divisor = self.context.unfold(view.divisor.poly)
+        terms += (Term(t.premises, t.multiplier * divisor) for t in view.removed)
+        product = Combine(Relation(divisor * self.goal, self.op), tuple(terms))
+        return self._proved(Cancel(self.goal, view.divisor.step, product))
+
+    def _proved(self, step: Step) -> Fact:
+        """The claim, citing the facts that the step draws on."""
+        facts = {fact.step: fact for fact in (*self.known, *self.facts)}
+        own = in_order([step], facts)
+        used = {step, *(premise for new in own for premise in new.premises)} & facts.keys()
+        return Fact(self.claim, step, frozenset().union(*(facts[s].uses for s in used)))
 
     def _term(self, piece: Piece) -> Term:
         unfold, square = self.context.unfold, piece.square

@@ -8,16 +8,20 @@ from sosproof.kernel.display import brief
 from sosproof.kernel.poly import Poly
 from sosproof.logic.errors import ProofError
 from sosproof.logic.facts import Fact
-from sosproof.logic.terms import Claim
+from sosproof.logic.terms import Claim, Expr
 
 
-def refute(claim: Claim, facts: Sequence[Fact], purpose: str) -> None:
-    """Raise `ProofError` if, on a small instance, the facts and ranges hold and the claim fails."""
-    from sosproof.logic.tactic.instances import counterexample
+def refute(claim: Claim, facts: Sequence[Fact], purpose: str, repeats: bool) -> None:
+    """Raise `ProofError` if, on a small instance, the facts and ranges hold and the claim fails.
+
+    With `repeats`, the instances have many equal rows or coordinates.
+    """
+    from sosproof.logic.tactic.instances import REPEATED, SMALL, counterexample
 
     context = claim.context
     known = [*facts, *context.background([claim, *(fact.claim for fact in facts)])]
-    if (found := counterexample(claim, [fact.claim.relation for fact in known])) is None:
+    given = [fact.claim.relation for fact in known]
+    if (found := counterexample(claim, given, REPEATED if repeats else SMALL)) is None:
         return
     lines = [
         f"{purpose}{claim} does not follow from {_cited(facts)}.",
@@ -32,13 +36,19 @@ def refute(claim: Claim, facts: Sequence[Fact], purpose: str) -> None:
     ]
     if broken:
         lines.append(f"  it breaks {', '.join(broken)}, which the step does not list")
-    raise ProofError("\n".join(lines + _schemas(facts)), found.point)
+    raise ProofError("\n".join(lines + _schemas(facts)), found.point(context.symbols))
 
 
 def stuck(
-    claim: Claim, facts: Sequence[Fact], rest: Poly, degree: int | None, purpose: str, late: bool
+    claim: Claim,
+    facts: Sequence[Fact],
+    rest: Poly,
+    factor: Expr | None,
+    degree: int | None,
+    purpose: str,
+    late: bool,
 ) -> ProofError:
-    """The error for a step with neither a proof nor a counterexample."""
+    """The error for a step that is neither proved nor refuted, but is proved times `factor`."""
     limit = "" if degree is None else f" in degree {degree}"
     limit += f" within {claim.context.time_limit} s" * late
     sign = "vanish" if claim.op == "==" else f"be {claim.relation.op} 0"
@@ -51,7 +61,12 @@ def stuck(
     if claim.op == "==":
         lines.append("  an equality follows from equalities alone: prove <= and >= apart")
     lines += _schemas(facts)
-    lines.append("  cite another fact, a lemma or a hint such as square(a - b), or split the step")
+    lines.append(
+        "  cite another fact, a lemma or a hint such as square(a - b), or split the step"
+        if factor is None
+        else f"  it follows with both sides times {factor}, but SoS cannot divide by a term in the "
+        "program's variables: keep the factor until lemmas.cancel can remove it"
+    )
     return ProofError("\n".join(lines))
 
 

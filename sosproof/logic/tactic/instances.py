@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import operator
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from sosproof.kernel import atoms
-from sosproof.kernel.atoms import ROWS
+from sosproof.kernel.atoms import ROWS, Entry
 from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import Relation
@@ -22,7 +22,19 @@ if TYPE_CHECKING:
     from sosproof.logic.terms import Claim
 
 _COMPARE = {"==": operator.eq, ">=": operator.ge, ">": operator.gt, "!=": operator.ne}
-_SHAPES = ((1, 1), (2, 1), (1, 2), (4, 1), (2, 2))  # powers of two keep float averages exact
+
+Counts: TypeAlias = tuple[int, ...]
+"""How often each distinct row, or coordinate, occurs. A total of 2ⁿ keeps float averages exact."""
+
+_ONE, _TWO = (1,), (1, 1)
+SMALL = ((_ONE, _ONE), (_TWO, _ONE), (_ONE, _TWO), (_TWO * 2, _ONE), (_TWO, _TWO))
+REPEATED = (
+    ((1, 15), _ONE),
+    (_ONE, (1, 15)),
+    ((1, 1, 14), _ONE),
+    ((1, 255), _ONE),
+    (_ONE, (1, 255)),
+)
 _POOLS = ((0, 1), (0, 1, -1, 2), (0, 1, 1, -1, 2, -2, 3, 4, 0.5, -0.5, 10))
 _PARAMETERS = (0, 1, 1, -1, 2, 4, 16, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 4096, 9 / 16)
 _BATCH, _GENERATIONS, _SECONDS = 512, 30, 2.0
@@ -32,14 +44,18 @@ _BATCH, _GENERATIONS, _SECONDS = 512, 30, 2.0
 class Instances:
     """Values of the symbols: floats or fractions, with a first axis that counts the instances."""
 
-    rows: int
-    dimension: int
+    rows: Counts
+    coordinates: Counts
     values: dict[str, np.ndarray]
     _atoms: dict[tuple[str, tuple[str, ...]], np.ndarray] = field(default_factory=dict)
 
+    def counts(self, index: str) -> Counts:
+        """How often each distinct value of an index occurs."""
+        return self.rows if index[0] == ROWS else self.coordinates
+
     def size(self, index: str) -> int:
-        """How many values an index takes."""
-        return self.rows if index[0] == ROWS else self.dimension
+        """How many distinct values an index takes."""
+        return len(self.counts(index))
 
     def evaluate(self, poly: Poly) -> np.ndarray:
         """The values, with an axis for the instances and then one for each free index."""
@@ -58,7 +74,7 @@ class Instances:
 
     def _atom(self, atom: str, free: tuple[str, ...]) -> Any:
         if atom[0] == "#":
-            return self.dimension
+            return sum(self.coordinates)
         if (atom, free) not in self._atoms:
             factors = atoms.entries(atom)
             bound = atoms.bound_indices(factors)
@@ -67,8 +83,11 @@ class Instances:
             operands: list[Any] = []
             for entry in factors:
                 operands += [self.values[entry.name], [0, *map(axes.get, entry.indices)]]
+            for index in bound:
+                if max(counts := self.counts(index)) > 1:
+                    operands += [np.array(counts, operands[0].dtype), [axes[index]]]
             value = np.einsum(*operands, [0, *own])
-            value = value / self.rows ** sum(index[0] == ROWS for index in bound)
+            value = value / sum(self.rows) ** sum(index[0] == ROWS for index in bound)
             missing = tuple(axes[index] for index in free if axes[index] not in own)
             self._atoms[atom, free] = np.expand_dims(value, missing)
         return self._atoms[atom, free]
@@ -86,16 +105,25 @@ class Instances:
         """A term's value in the first instance."""
         return _text(self.evaluate(poly)[:1].tolist()[0])
 
-    @property
-    def point(self) -> dict[str, Any]:
-        """The first instance, as numbers and nested lists."""
-        return {name: value.tolist()[0] for name, value in self.values.items()}
+    def point(self, symbols: Mapping[str, Entry]) -> dict[str, Any]:
+        """The first instance, as numbers and nested lists, with each repeat written out."""
+        point = {}
+        for name, value in self.values.items():
+            for axis, index in enumerate(symbols[name].indices if name in symbols else (), 1):
+                value = np.repeat(value, self.counts(index), axis)
+            point[name] = value.tolist()[0]
+        return point
 
     def __str__(self) -> str:
-        return ", ".join(f"{name} = {_text(value)}" for name, value in self.point.items())
+        parts = [f"{name} = {_text(value.tolist()[0])}" for name, value in self.values.items()]
+        for word, counts in (("row", self.rows), ("coordinate", self.coordinates)):
+            parts += [f"with {counts[-1]} copies of the last {word}"] * (counts[-1] > 1)
+        return ", ".join(parts)
 
 
-def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None:
+def counterexample(
+    stated: Claim, given: Sequence[Relation], shapes: Sequence[tuple[Counts, Counts]]
+) -> Instances | None:
     """A small instance in which `given` hold and the claim does not, checked in exact arithmetic.
 
     Random instances are mutated, and a change is kept unless it breaks more of the conditions.
@@ -117,13 +145,13 @@ def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None
         }
 
     def faults(shape: Instances, values: dict[str, np.ndarray]) -> np.ndarray:
-        batch = _completed(context, Instances(shape.rows, shape.dimension, dict(values)), symbols)
+        batch = _completed(context, Instances(shape.rows, shape.coordinates, dict(values)), symbols)
         return sum((~batch.holds(r) for r in given), start=batch.holds(claim).astype(int))
 
-    for rows, dimension in _SHAPES if chosen else ():
-        if (rows > 1 and ROWS not in sorts) or (dimension > 1 and sorts <= {ROWS}):
+    for rows, coordinates in shapes if chosen else ():
+        if (rows != _ONE and ROWS not in sorts) or (coordinates != _ONE and sorts <= {ROWS}):
             continue
-        shape = Instances(rows, dimension, {})
+        shape = Instances(rows, coordinates, {})
         for pool in _POOLS:
             values = draw(shape, pool)
             score = faults(shape, values)
@@ -142,7 +170,7 @@ def counterexample(stated: Claim, given: Sequence[Relation]) -> Instances | None
             size = sum(_height(value).reshape(_BATCH, -1).sum(axis=1) for value in values.values())
             for n in sorted(np.flatnonzero(score == 0), key=np.asarray(size).__getitem__)[:10]:
                 point = {name: _fractions(value[n : n + 1]) for name, value in values.items()}
-                found = _completed(context, Instances(rows, dimension, point), symbols)
+                found = _completed(context, Instances(rows, coordinates, point), symbols)
                 if all(map(found.satisfies, given)) and not found.satisfies(claim):
                     return found
     return None
@@ -164,7 +192,8 @@ def _completed(context: Context, batch: Instances, symbols: Iterable[str]) -> In
         if definition.function == "inv":
             batch.values[name] = 1 / (argument + (argument == 0))
         else:
-            root = np.sqrt(np.abs(argument).astype(float))
+            root = np.abs(argument).astype(float) ** (1 / definition.order)
+            root = root.astype(np.float32).astype(float)  # so the cube root of 1/64 is 1/4 exactly
             batch.values[name] = _fractions(root) if argument.dtype == object else root
     return batch
 

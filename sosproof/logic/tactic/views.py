@@ -6,7 +6,6 @@ small as the line of the paper that it stands for.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Average, Combine, Reindex, Term
 from sosproof.kernel.statement import Relation
 from sosproof.logic.facts import Fact, square_term
-from sosproof.logic.tactic.candidates import Premise, generic_row, quotient
+from sosproof.logic.tactic.candidates import Premise, generic_row, quotient, split_square
 
 if TYPE_CHECKING:
     from sosproof.logic.context import Context
@@ -27,42 +26,72 @@ _DIVISORS = 3
 
 @dataclass(frozen=True)
 class View:
-    """A step with some of its names unfolded. `goal` is `divisor` × the claim's polynomial."""
+    """A step with some of its names unfolded.
+
+    `goal` is `divisor` × the claim's polynomial, once the multiples of equalities in `removed`
+    have been taken from that.
+    """
 
     context: Context
     goal: Poly
     listed: tuple[Premise, ...]
     background: tuple[Premise, ...] = ()
     divisor: Premise | None = None
+    removed: tuple[Term, ...] = ()
 
     @property
     def premises(self) -> tuple[Premise, ...]:
         return *self.listed, *self.background
 
-    def unfoldings(self) -> list[View]:
+    def unfoldings(self) -> Iterator[View]:
         """The view itself, and then with one name after another unfolded, latest first."""
-        views = [self]
+        yield (last := self)
         for name in reversed(self.context.lets):
-            last = views[-1]
             if any(name in p.symbols for p in (last.goal, *(p.poly for p in last.premises))):
                 listed, background = (
                     tuple(replace(p, poly=self.context.unfold(p.poly, [name])) for p in premises)
                     for premises in (last.listed, last.background)
                 )
                 goal = self.context.unfold(last.goal, [name])
-                views.append(View(self.context, goal, listed, background))
-        return views
+                yield (last := View(self.context, goal, listed, background))
 
     def with_signs(self) -> View:
         """With the signs that a reader takes for granted: of Booleans, of C if C ≥ 1, of E f²."""
-        signs = [sign for premise in self.premises for sign in self._signs(premise)]
+        view = self._with(sign for premise in self.premises for sign in self._signs(premise))
+        signs = []
         for atom in sorted(self.goal.atoms.union(*(p.poly.atoms for p in self.listed))):
             row = generic_row(atom) if atoms.is_sum(atom) else None
-            if row and all(power % 2 == 0 for power in Counter(row).values()):
-                root = Poly({row[::2]: 1})
-                step = self.combine(root**2, ">=", [square_term(self.context.unfold(root))])
-                signs.append(self._derived(Poly({(atom,): 1}), Average(step, *root.indices)))
-        return replace(self, background=(*self.background, *signs))
+            if row and (sign := view.sign(Poly({row: 1}))):
+                (index,) = sign.poly.indices
+                if self.generic(sign, index):
+                    signs.append(self.derived(Poly({(atom,): 1}), Average(sign.step, index)))
+        return view._with(signs)
+
+    def sign(self, p: Poly) -> Premise | None:
+        """p ≥ 0, if each of its terms is a square times atoms that are known to be non-negative."""
+        by_degree = sorted(self.premises, key=lambda premise: -premise.degree)
+        known = {premise.poly: premise.step for premise in by_degree if premise.op != "=="}
+        terms = []
+        for monomial, c in p.terms.items():
+            odd, root = split_square(monomial)
+            if c < 0 or not all(factor in known for factor in _factors(odd)):
+                return None
+            steps = (known[factor] for factor in _factors(odd))
+            terms.append(square_term(self.context.unfold(Poly({root: 1})), *steps, weight=c))
+        return self.derived(p, self.combine(p, ">=", terms))
+
+    def generic(self, premise: Premise, index: str) -> bool:
+        """Whether the premise holds for every value of the index. In a case, it may not."""
+        return not any(index in h.free for h in self.context.checker(premise.step).hypotheses)
+
+    def degree(self, monomial: Monomial) -> int:
+        """The degree in the program's variables."""
+        return sum(map(self.context.atom_degree, monomial))
+
+    def _with(self, extra: Iterable[Premise]) -> View:
+        old = {(p.poly, p.op, p.degree) for p in self.premises}
+        new = (p for p in extra if (p.poly, p.op, p.degree) not in old)
+        return replace(self, background=(*self.background, *new))
 
     def _signs(self, premise: Premise) -> Iterator[Premise]:
         if len(names := (p := premise.poly).atoms) != 1:
@@ -74,20 +103,19 @@ class View:
         if equality and p == (z - z * z) * slope:
             for gap in (z, 1 - z):  # gap = gap² + z − z²
                 step = self.combine(gap, ">=", [square_term(self.context.unfold(gap)), own])
-                yield self._derived(gap, step, [premise])
+                yield self.derived(gap, step)
         elif offset is not None and offset > 0 and (slope > 0 or equality):
-            yield self._derived(z, self.combine(z, ">", [own, Term((), ONE * offset)]), [premise])
+            yield self.derived(z, self.combine(z, ">", [own, Term((), ONE * offset)]))
 
     def with_second_row(self) -> View:
         """With each fact about a generic row stated for the row i1 too."""
         names, copies = {atoms.ROWS: f"{atoms.ROWS}1"}, []
         for premise in self.premises:
-            hypotheses = self.context.checker(premise.step).hypotheses
             rows = {index for index in premise.poly.indices if index[0] == atoms.ROWS}
-            if rows == {*names} and not any(atoms.ROWS in h.free for h in hypotheses):
+            if rows == {*names} and self.generic(premise, atoms.ROWS):
                 poly = sums.reindex(premise.poly, names)
                 copies.append(replace(premise, poly=poly, step=Reindex(premise.step, names)))
-        return replace(self, background=(*self.background, *copies))
+        return self._with(copies)
 
     def multiples(self, doubtful: bool) -> Iterator[View]:
         """The view times the positive parameters by which a listed fact seems to be multiplied.
@@ -118,8 +146,7 @@ class View:
         for summands in divisors:
             total = Poly.sum(Poly.product([c, *factors]) for factors, c in summands)
             parts = (Term(tuple(positive[f].step for f in factors), c) for factors, c in summands)
-            cited = [positive[factor] for factors, _ in summands for factor in factors]
-            divisor = self._derived(total, self.combine(total, ">", parts), cited)
+            divisor = self.derived(total, self.combine(total, ">", parts))
             yield replace(self, goal=total * self.goal, divisor=divisor)
 
     def equalities(self) -> View:
@@ -134,9 +161,10 @@ class View:
         """The kernel's step for a polynomial of this view."""
         return Combine(Relation(self.context.unfold(poly), op), tuple(terms))
 
-    def _derived(self, poly: Poly, step: Step, cited: Iterable[Premise] = ()) -> Premise:
-        fact, uses = self.context.checker(step), frozenset().union(*(p.uses for p in cited))
-        return Premise(poly, fact.relation.op, fact.degree, step, uses)
+    def derived(self, poly: Poly, step: Step) -> Premise:
+        """A polynomial of this view, with the step that gives its sign."""
+        fact = self.context.checker(step)
+        return Premise(poly, fact.relation.op, fact.degree, step)
 
 
 def premises(facts: Iterable[Fact], unfolded: bool) -> tuple[Premise, ...]:
@@ -145,7 +173,7 @@ def premises(facts: Iterable[Fact], unfolded: bool) -> tuple[Premise, ...]:
     for fact in facts:
         relation = fact.claim.relation if unfolded else fact.claim.short
         power, op = (2, ">") if relation.op == "!=" else (1, relation.op)
-        found.append(Premise(relation.poly**power, op, power * fact.degree, fact.step, fact.uses))
+        found.append(Premise(relation.poly**power, op, power * fact.degree, fact.step))
     return tuple(found)
 
 
