@@ -3,12 +3,11 @@
 import argparse
 import multiprocessing
 import pkgutil
-import resource
 import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import Options, Row
+from benchmarks.harness import Options, Row, peak_megabytes
 
 
 def areas() -> list[str]:
@@ -37,9 +36,9 @@ def report(area: str, options: Options) -> None:
     print("|---" * 6 + "|", flush=True)
     for row in import_module(f"benchmarks.{area}").run(options):
         print(line(row), flush=True)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"\nPeak memory of the whole run, peers included: {megabytes:,.0f} MB.", flush=True)
+    print(
+        f"\nPeak memory of the whole run, peers included: {peak_megabytes():,.0f} MB.", flush=True
+    )
 
 
 def main() -> int:

@@ -1,5 +1,7 @@
 """What every benchmark shares: its options, its rows and the clock."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +30,12 @@ class Row:
     peer_name: str = ""
     peer: float | None = None
     note: str = ""
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def timed(job: Callable[[], T], repeat: int = 1) -> tuple[T, float]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from flint import fmpq
+
 from sosproof.kernel import atoms, limits
 from sosproof.kernel.builder import Builder, compare
 from sosproof.kernel.errors import InputError
@@ -14,6 +16,7 @@ from sosproof.kernel.statement import Relation, Statement
 Formula = Any
 """Text, a sympy expression or relation, or the kernel's own `Poly` or `Relation`."""
 
+_Seen = dict[int, tuple[Any, Poly]]
 _SIGNS = {
     "positive": ">",
     "negative": "<",
@@ -100,16 +103,23 @@ def _term(formula: Formula, builder: Builder) -> Poly:
     if isinstance(formula, str):
         return read_term(formula, builder)
     if hasattr(formula, "as_expr"):
-        return _from_sympy(formula.as_expr(), builder, 0)
+        return _from_sympy(formula.as_expr(), builder, 0, {})
     return Poly.of(formula)
 
 
-def _from_sympy(node: Any, builder: Builder, depth: int) -> Poly:
+def _from_sympy(node: Any, builder: Builder, depth: int, seen: _Seen) -> Poly:
+    """A node's polynomial. sympy shares equal nodes, and `seen` holds those met before, by id."""
+    if id(node) not in seen:
+        seen[id(node)] = node, _converted(node, builder, depth, seen)
+    return seen[id(node)][1]
+
+
+def _converted(node: Any, builder: Builder, depth: int, seen: _Seen) -> Poly:
     import sympy
 
     limits.within(depth, 2 * limits.NESTING, "the nesting of a sympy expression")
     if node.is_Rational:
-        return Poly.of(node.p) / node.q
+        return Poly.of(fmpq(node.p, node.q))
     if node.is_Float:
         is_double = node._prec == 53 and node == sympy.Float(float(node))
         return Poly.of(float(node) if is_double else str(node))
@@ -118,7 +128,7 @@ def _from_sympy(node: Any, builder: Builder, depth: int) -> Poly:
     functions = {sympy.Abs: "abs", sympy.Min: "min", sympy.Max: "max"}
     if not (node.is_Add or node.is_Mul or node.is_Pow or node.func in functions):
         raise InputError(f"the formula is not polynomial: it holds {node!s:.60}")
-    parts = [_from_sympy(argument, builder, depth + 1) for argument in node.args]
+    parts = [_from_sympy(argument, builder, depth + 1, seen) for argument in node.args]
     if node.is_Pow:
         return builder.power(*parts)
     if node.func in functions:

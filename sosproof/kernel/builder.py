@@ -80,10 +80,9 @@ class Builder:
         """The statement, and `terms` in its names. Those do not depend on the order of reading."""
         polys = [r.poly for r in (*claims, *self.hypotheses)] + list(terms)
         polys += [p for d in self.definitions.values() for p in d.arguments]
-        taken = set().union(*(p.names for p in polys))
-        limits.within(
-            len(set().union(*(p.atoms for p in polys))), limits.VARIABLES, "the count of variables"
-        )
+        variables = set().union(*(p.atoms for p in polys))
+        limits.within(len(variables), limits.VARIABLES, "the count of variables")
+        taken = set().union(*(p.names for p in polys)) if self.definitions else set()
         # What the hypotheses define comes first, so that it can show the claims' domains.
         rank = {d: (n >= self._assumed, self._depth[d], d) for n, d in enumerate(self.definitions)}
         names: dict[str, str] = {}

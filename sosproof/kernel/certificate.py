@@ -55,6 +55,8 @@ class Certificate:
         try:
             with limits.budget(self._work):
                 verified = self.content.check(given)
+                if self._work is not None:
+                    str(verified)  # printing a file's statement is part of its work
         except LimitExceeded as error:
             raise UnreadableCertificate(f"cannot check the certificate: {error}") from None
         require(data is None or given.used, f"the certificate is of kind {kind}, not about data")

@@ -108,7 +108,7 @@ class Completion(Content):
             f"  where M has {len(values)} observed entries, with digest {self.entries.digest[:16]}"
         )
         parameters = {"delta": delta, "shape": (m, n), "observed": len(values)}
-        return Verified("completion", text, lower, upper, parameters)
+        return Verified("completion", (text,), lower, upper, parameters)
 
     def _contracts(self, long: np.ndarray, short: np.ndarray) -> bool:
         """Whether scale²·I − YᵀY − LLᵀ is diagonally dominant, for the integer Y made tall."""

@@ -184,7 +184,7 @@ class Hypercontractivity(Content):
         text = between(lower, f"max over v of E{f}^{order} / (E{f}^2)^{k}", upper)
         return Verified(
             "hypercontractivity",
-            f"{text}\n  by an SoS proof of degree {order}\n  where {self.data}",
+            (text, f"\n  by an SoS proof of degree {order}\n  where {self.data}"),
             lower=lower,
             upper=upper,
             parameters={"order": order, "center": self.center, "direction": self.direction},

@@ -33,8 +33,8 @@ class Inequality(Content):
         require(statement.claims, "the statement claims nothing")
         data = given.bind(statement.data) if statement.data else None
         degree = Checker(statement.constants, data).establish(statement, self.proofs)
-        text = f"{turnstile(degree)} {statement}"
-        return Verified("inequality", text, degree=degree, statement=statement)
+        pieces = turnstile(degree), " ", statement
+        return Verified("inequality", pieces, degree=degree, statement=statement)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Theorem(Inequality):
         claims = " and ".join(map(str, self.statement.claims))
         conclusion = f"  {turnstile(shown.degree or 0)} {claims}"
         text = "\n".join([f"theorem {self.name}", *self.statement.context(), conclusion])
-        return replace(shown, kind="theorem", text=text, parameters={"name": self.name})
+        return replace(shown, kind="theorem", pieces=(text,), parameters={"name": self.name})
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Counterexample(Content):
         require(fails, "the claim does not fail at the point")
         at = ", ".join(f"{atom} = {exact(value)}" for atom, value in self.point.items())
         text = f"FALSE{' at ' if at else ''}{at}: {statement}"
-        return Verified("counterexample", text, parameters=dict(self.point), statement=statement)
+        return Verified("counterexample", (text,), parameters=dict(self.point), statement=statement)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,12 @@ class Minimum(Content):
             upper = rational(where.enclose(self.objective)[1])
         return Verified(
             "minimum",
-            "\n".join([between(lower, f"inf ({self.objective})", upper), *statement.context()]),
+            (
+                between(lower, "inf (", None),
+                self.objective,
+                between(None, ")", upper),
+                self.setting,
+            ),
             lower=lower,
             upper=upper,
             degree=degree,
@@ -132,4 +137,4 @@ class All(Content):
         require(self.parts and flat, "a collection holds certificates, and no other collection")
         parts = tuple(part.check(given) for part in self.parts)
         degree = max((part.degree for part in parts if part.degree is not None), default=None)
-        return Verified("all", "\n".join(map(str, parts)), degree=degree, parts=parts)
+        return Verified("all", ("\n".join(map(str, parts)),), degree=degree, parts=parts)

@@ -59,7 +59,7 @@ class NoProof(Content):
         require(violated, "the moments do not violate the claim")
         text = f"NO flat SoS proof of degree {self.degree} exists for: {statement}"
         parameters = {"degree": self.degree}
-        return Verified("no_proof", text, None, None, parameters, self.degree, statement)
+        return Verified("no_proof", (text,), None, None, parameters, self.degree, statement)
 
     def _apply(self, poly: Poly, shift: Monomial = ()) -> fmpq:
         """L(poly · shift)."""

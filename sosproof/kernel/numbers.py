@@ -24,6 +24,8 @@ def exact(value: object, name: str = "the value") -> fmpq:
         return value
     if isinstance(value, fmpz) or type(value) is int:
         return fmpq(value)
+    if type(value) is str and len(value) < 20 and value.isascii() and value.isdigit():
+        return fmpq(int(value))
     if isinstance(value, Rational) and not isinstance(value, bool):
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, str | Real | Decimal):

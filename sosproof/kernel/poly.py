@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from fractions import Fraction
+from functools import reduce
+from itertools import chain
+from math import prod
 from typing import TypeAlias
 
 from flint import fmpq, fmpz
@@ -53,10 +56,14 @@ class Poly:
     @staticmethod
     def product(parts: Iterable[Poly]) -> Poly:
         """The product."""
-        total = ONE
-        for part in parts:
-            total = part if total is ONE else total * part
-        return total
+        parts = list(parts)
+        if len(parts) > 1 and all(len(part.terms) == 1 for part in parts):
+            _charge(*map(sum, zip(*map(Poly.size, parts), strict=True)), len(parts))
+            monomials, numbers = zip(
+                *(term for p in parts for term in p.terms.items()), strict=True
+            )
+            return Poly({tuple(sorted(chain(*monomials))): prod(numbers)})
+        return reduce(Poly.__mul__, [part for part in parts if part is not ONE] or [ONE])
 
     @property
     def atoms(self) -> set[str]:
@@ -112,10 +119,7 @@ class Poly:
     def __mul__(self, other: Operand) -> Poly:
         other = Poly.of(other)
         length, bits = (a + b for a, b in zip(self.size(), other.size(), strict=True))
-        limits.within(length, limits.DEGREE, "the degree")
-        limits.within(bits // 4, limits.DIGITS, "the count of digits in a number")
-        weight = 1 + length // 24 + bits // 512 + (bits // 4096) ** 2
-        limits.spend(4 + len(self.terms) * len(other.terms) * weight)
+        _charge(length, bits, len(self.terms) * len(other.terms))
         total: dict[Monomial, fmpq] = {}
         for left, a in self.terms.items():
             for right, b in other.terms.items():
@@ -168,6 +172,13 @@ class Poly:
 
     def __repr__(self) -> str:
         return display.polynomial(self.terms)
+
+
+def _charge(length: int, bits: int, products: int) -> None:
+    """Pay for products of terms whose result has this many atoms and bits."""
+    limits.within(length, limits.DEGREE, "the degree")
+    limits.within(bits // 4, limits.DIGITS, "the count of digits in a number")
+    limits.spend(4 + products * (1 + length // 24 + bits // 512 + (bits // 4096) ** 2))
 
 
 ZERO = Poly()

@@ -98,4 +98,4 @@ class Radius(Content):
         parameters = {"rows": rows, "kept": kept, "model": self.model, **vars(rivals)}
         parameters["intervals"] = tuple(zip(self.lows, self.highs, strict=True))
         upper = rational(self.radius)
-        return Verified("radius", "\n".join(lines), None, upper, parameters, degree)
+        return Verified("radius", ("\n".join(lines),), None, upper, parameters, degree)

@@ -1,6 +1,7 @@
 """Reading formulas. Text is parsed here, and never evaluated."""
 
 import re
+from functools import cache
 from typing import NoReturn
 
 from sosproof.kernel import atoms, limits
@@ -13,7 +14,7 @@ from sosproof.kernel.statement import FALSE, Relation
 _SIGNS = {"≥": ">=", "≤": "<=", "≠": "!=", "−": "-", "·": "*", "⋅": "*", "×": "*", "^": "**"}
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _COMPARISONS = {"=": "==", "==": "==", "!=": "!=", ">=": ">=", "<=": "<=", ">": ">", "<": "<"}
-_NUMBER, _NAME = re.compile(DECIMAL), re.compile(atoms.NAME)
+_NUMBER, _NAME, _OPERAND = re.compile(DECIMAL), re.compile(atoms.NAME), re.compile(r"[\w(]")
 _TOKEN = re.compile(rf"{DECIMAL}|{atoms.NAME}(?:\[[0-9, ]*\])?|\*\*|[<>=!]=|\S")
 
 
@@ -48,16 +49,16 @@ class _Parser:
         text = re.sub(f"[{_RAISED}]+", lambda m: f"**({m[0].translate(lowered)})", text)
         self.tokens = _TOKEN.findall(text.translate(str.maketrans(_SIGNS)))
         limits.spend(3 * len(self.tokens))
-        self.builder, self.at, self.depth = builder, 0, 0
-
-    @property
-    def next(self) -> str:
-        return self.tokens[self.at] if self.at < len(self.tokens) else ""
+        self.tokens += ["", ""]
+        self.builder, self.at, self.depth, self.next = builder, 0, 0, self.tokens[0]
+        self.read: dict[str, Poly] = {}  # numbers and variables, by their token
+        self.power = cache(builder.power)
 
     def take(self, *choices: str) -> str:
         if (token := self.next) not in choices:
             return ""
         self.at += 1
+        self.next = self.tokens[self.at]
         return token
 
     def fail(self, expected: str) -> NoReturn:
@@ -89,7 +90,7 @@ class _Parser:
         factors = [self.signed()]
         while op := self.take("*", "/"):
             factors.append(self.signed() if op == "*" else self.builder.inverse(self.signed()))
-        if self.next not in ("and", "or") and re.match(r"[\w(]", self.next):
+        if self.next not in ("and", "or") and _OPERAND.match(self.next):
             self.fail("an operator (write 2*x for 2x)")
         return Poly.product(factors)
 
@@ -101,7 +102,7 @@ class _Parser:
         limits.within(self.depth, limits.NESTING, "the nesting of brackets and powers")
         value = self.operand()
         if self.take("**"):
-            value = self.builder.power(value, self.signed())
+            value = self.power(value, self.signed())
         self.depth -= 1
         return -value if negative else value
 
@@ -109,16 +110,17 @@ class _Parser:
         if self.take("("):
             return self.bracketed(commas=False)[0]
         token = self.next
+        if token in self.read and self.tokens[self.at + 1] != "(":
+            return self.read[self.take(token)]
         if _NUMBER.match(token):
             limits.spend((value := exact(self.take(token))).height_bits() // 16)
-            return Poly.of(value)
+            return self.read.setdefault(token, Poly.of(value))
         if not _NAME.match(token) or token in ("and", "or", "not", "True", "False"):
             self.fail("a number, a variable or a bracket")
         self.take(token)
         if not self.take("("):
-            return self.builder.variable(
-                re.sub(r" *([\[,\]]) *", r"\1", token) if " " in token else token
-            )
+            atom = re.sub(r" *([\[,\]]) *", r"\1", token) if " " in token else token
+            return self.read.setdefault(token, self.builder.variable(atom))
         if token.lower() not in FUNCTIONS:
             raise InputError(
                 f"the formula is not polynomial: {token[:40]}(...) is not one of "

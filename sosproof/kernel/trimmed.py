@@ -47,4 +47,4 @@ class TrimmedOptimum(Content):
         bounds = between(shown.lower, quantity, shown.upper)
         text = "\n".join([bounds, model, *(f"  where {dataset}" for dataset in setting.data)])
         parameters = {"h": self.h, "rows": rows, "intercept": self.intercept}
-        return replace(shown, kind="trimmed_optimum", text=text, parameters=parameters)
+        return replace(shown, kind="trimmed_optimum", pieces=(text,), parameters=parameters)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sosproof.kernel import limits
@@ -23,7 +24,7 @@ class Verified:
 
     Attributes:
         kind: The kind of certificate, such as "inequality" or "hypercontractivity".
-        text: The statement in words and formulas.
+        pieces: What `text` is put together from.
         lower: A proved lower bound, for a kind that bounds a quantity.
         upper: A proved upper bound, or a radius.
         parameters: The rest of what the statement records, such as `h` or `centered`.
@@ -34,7 +35,7 @@ class Verified:
     """
 
     kind: str
-    text: str
+    pieces: tuple[object, ...] = field(repr=False)
     lower: Fraction | None = None
     upper: Fraction | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -42,6 +43,11 @@ class Verified:
     statement: Statement | None = field(default=None, repr=False)
     objective: Poly | None = field(default=None, repr=False)
     parts: tuple[Verified, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def text(self) -> str:
+        """The statement in words and formulas."""
+        return "".join(map(str, self.pieces))
 
     def __str__(self) -> str:
         return self.text

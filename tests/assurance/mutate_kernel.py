@@ -90,7 +90,7 @@ COVERED_BY = {
     "box": ["box"],
     "radius": ["plain_meaning", "guarantee"],
     "trimmed": ["trimmed_statement"],
-    "completion": ["completion_certificate"],
+    "completion": ["completion_edges", "completion_certificate"],
     "arrays": ["exact_moments", "plain_meaning"],
     "moments": ["exact_moments", "hypercontractivity"],
     "hyper": ["plain_meaning", "hypercontractivity"],

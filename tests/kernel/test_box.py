@@ -59,7 +59,7 @@ def test_false_boxes(assume, directions, reason):
 def test_a_schema_or_a_sum_has_no_box():
     root = Hypothesis(relation("x**2 == 2"))
     for options in ({"forall": ("x",)}, {"degree": 2}):
-        setting = Statement(hypotheses=(replace(root, **options),))
+        setting = Statement(hypotheses=(replace(root, **options), Hypothesis(relation("x > 0"))))
         rejected(Minimum(setting, V("x"), point=NEAR, directions=(STEP,)), "no schema")
     mean = E(V("a[i]") ** 2)
     point = NEAR | dict.fromkeys(mean.atoms, F(-1))
