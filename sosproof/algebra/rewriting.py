@@ -4,7 +4,7 @@ from bisect import insort
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
@@ -105,6 +105,20 @@ class Rules:
             for m, c in form.items():
                 total[m] = total[m] + a * c if m in total else a * c
         return {m: c for m, c in total.items() if c}
+
+    def independent(self, monomials: list[Monomial]) -> list[Monomial]:
+        """The monomials less those whose remainders the others span. Standard ones all stay."""
+        others = [m for m in monomials if self.match(m) is not None] if self.leads else []
+        if not others:
+            return monomials
+        forms = [self.form(m) for m in others]
+        outside = sorted({m for form in forms for m in form}.difference(monomials))
+        limits.spend(len(outside) * len(forms))
+        entries = [form.get(m, 0) for m in outside for form in forms]
+        echelon, rank = fmpq_mat(len(outside), len(forms), entries).rref()
+        pivots = {next(n for n, c in enumerate(row) if c) for row in echelon.tolist()[:rank]}
+        spanned = {m for n, m in enumerate(others) if n not in pivots}
+        return [m for m in monomials if m not in spanned]
 
     def normal_form(self, poly: Poly) -> Poly:
         """The remainder alone."""

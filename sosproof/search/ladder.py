@@ -15,11 +15,12 @@ from sosproof.search.exact.facial import FacialSearch, forecast
 from sosproof.search.manifest import is_manifest
 from sosproof.search.problem import Problem, total_degree
 from sosproof.search.race import Search, after, race, work_until
-from sosproof.search.relaxations.ansatz import Sparsity, ansatz
+from sosproof.search.relaxations.ansatz import Pruning, ansatz
 from sosproof.search.relaxations.identity import Identity
 from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.search.relaxations.symmetry import Symmetry
 
+_CLIQUES = ("correlative", "term")
 _FEW = 4  # inequalities, up to which all their products are used from the start
 _HEIGHT = 10  # degrees above the lowest
 _MANY_VARIABLES = 6
@@ -60,6 +61,12 @@ class Ladder:
         else:
             entrants = [(1.0, self._rungs(degrees, 1)), (1.5, self._rungs(degrees, 2))]
             entrants.append((1.5, self._rungs(degrees, self.inequalities)))
+        if (
+            len(self.problem.equalities) == 1
+            and self.problem.goal.poly
+            and not self.context.bounded
+        ):
+            entrants.append((1.0, after(0.02, self._rungs(degrees, _FEW, "Newton"))))
         if len(self.problem.variables) >= _MANY_VARIABLES:
             entrants.append((2.0, after(0.1, self._rungs(degrees[:4], 1, "term"))))
             entrants.append((2.0, after(0.1, self._rungs(degrees[:6], 1, "correlative"))))
@@ -67,17 +74,19 @@ class Ladder:
 
     @cached_property
     def _symmetry(self) -> Symmetry | None:
-        if self.problem.goal.op != ">=" or self.problem.equalities or self.context.bounded:
+        if self.problem.goal.op == "==" or len(self.problem.equalities) > 1 or self.context.bounded:
             return None
         return Symmetry.of(self.problem.goal.poly, self.known)
 
     def _rungs(
-        self, degrees: Iterable[int], products: int, sparsity: Sparsity | None = None
+        self, degrees: Iterable[int], products: int, sparsity: Pruning | None = None
     ) -> Search[Step]:
         count = len(self.problem.variables)
         for degree in degrees:
             weights = sum(math.comb(self.inequalities, k) for k in range(min(products, degree) + 1))
-            monomials = 50 * count if sparsity else math.comb(count + degree // 2, count)
+            monomials = (
+                50 * count if sparsity in _CLIQUES else math.comb(count + degree // 2, count)
+            )
             yield 5e-4 + min(1e-4 * weights + 1e-6 * monomials * math.sqrt(weights), 1.0)
             try:
                 if proof := (yield from self._rung(degree, products, sparsity)):
@@ -87,13 +96,13 @@ class Ladder:
                 break
         return None
 
-    def _rung(self, degree: int, products: int, sparsity: Sparsity | None) -> Search[Step]:
+    def _rung(self, degree: int, products: int, sparsity: Pruning | None) -> Search[Step]:
         identity = self._identity(degree, products, sparsity, None)
         shape = (*((b.factors, b.basis) for b in identity.blocks), len(identity.multiples))
         if not self._is_new((shape, len(identity.equalities))):
             return None
-        if _entries(identity) >= _SYMMETRY_FROM and not sparsity and self._symmetry:
-            identity = self._identity(degree, products, None, self._symmetry)
+        if _entries(identity) >= _SYMMETRY_FROM and sparsity not in _CLIQUES and self._symmetry:
+            identity = self._identity(degree, products, sparsity, self._symmetry)
         limits.within(_entries(identity), _MOST_ENTRIES, "the count of Gram matrix entries")
         yield 1e-3 + 2e-4 * len(identity.blocks) + 1e-5 * _entries(identity)
         with limits.budget(min(_WORK, work_until(self.context.deadline))):
@@ -126,7 +135,7 @@ class Ladder:
         return new
 
     def _identity(
-        self, degree: int, products: int, sparsity: Sparsity | None, symmetry: Symmetry | None
+        self, degree: int, products: int, sparsity: Pruning | None, symmetry: Symmetry | None
     ) -> Identity:
         goal = self.problem.goal
         with limits.budget(min(_WORK, work_until(self.context.deadline))):
@@ -143,12 +152,12 @@ class Ladder:
         return replace(identity, blocks=(), op="==") if goal.op == "==" else identity
 
     def _note(
-        self, products: int, sparsity: Sparsity | None, degree: int, status: str, detail: str = ""
+        self, products: int, sparsity: Pruning | None, degree: int, status: str, detail: str = ""
     ) -> None:
         own = (
             "products of hypotheses" if min(products, self.inequalities) > 1 else "sums of squares"
         )
-        method = self.method or (f"{sparsity} sparsity" if sparsity else own)
+        method = self.method or (f"{sparsity} sparsity" if sparsity in _CLIQUES else own)
         self.context.attempts.append(Attempt(method, degree, status, detail))
 
     def _hint(self, moments: dict[tuple[str, ...], float]) -> None:

@@ -17,6 +17,8 @@ from sosproof.search.relaxations.sparsity import term_blocks, variable_cliques
 from sosproof.search.relaxations.symmetry import Symmetry
 
 Sparsity = Literal["correlative", "term"]
+Pruning = Literal[Sparsity, "Newton"]
+"""Ways to smaller blocks that can lose a proof. The last prunes in spite of equalities."""
 
 MOST_MONOMIALS = 30_000
 MOST_PRODUCTS = 3_000
@@ -52,7 +54,7 @@ def ansatz(
     *,
     parts: Sequence[Poly] = (),
     products: int = 1,
-    sparsity: Sparsity | None = None,
+    sparsity: Pruning | None = None,
     strict: bool = False,
     symmetry: Symmetry | None = None,
     bound: Bound | None = None,
@@ -60,7 +62,7 @@ def ansatz(
     """The identity that shows target + Σ uₖ·partsₖ ≥ 0 in the given total degree.
 
     A product holds at most `products` premises, where the two bounds of a variable count as one.
-    With `strict` the conclusion is > 0. Raises `LimitExceeded` if the identity is far too large.
+    A `symmetry` must fix each equality. With `strict` the conclusion is > 0. Raises `LimitExceeded` if the identity is far too large.
     """
     bound = bound or Bound()
     support = list({m: None for poly in (target, *parts) for m in poly.terms})
@@ -74,7 +76,7 @@ def ansatz(
     rules = Rules([k.poly for k in divisors], order)
 
     groups = [variables]
-    if sparsity:
+    if sparsity in ("correlative", "term"):
         groups = variable_cliques(variables, [*support, *(k.poly.atoms for k in known)])
     # If all is homogeneous, and nothing is to cancel above the target, so is the certificate.
     forms = set(map(len, support)) == {degree} and all(is_form(k.poly) for k in known)
@@ -82,14 +84,14 @@ def ansatz(
     fixed = [*support, *(m for k in signed for m in k.poly.terms)]
     parities = Parities(variables, fixed, [k.poly for k in known if not k.signed])
     newton = None
-    if support and variables and not equalities:
-        newton = Newton(variables, support, [k.poly for k in signed])
+    if support and variables and (sparsity == "Newton" or not equalities):
+        newton = Newton(variables, support, [k.poly for k in signed], [k.poly for k in equalities])
 
     blocks = []
     for factors in _chosen(signed, degree, products, bound, symmetry):
         weight = weight_of(factors)
-        for basis in monomials.bases(weight, degree, bound.room(factors), 2):
-            basis = newton.pruned(basis, weight) if newton else basis
+        for basis in monomials.bases(weight, degree, bound.room(factors), 2, not newton):
+            basis = rules.independent(newton.pruned(basis, weight)) if newton else basis
             blocks += [Block(weight, tuple(part), factors) for part in parities.split(basis)]
     if sparsity == "term":
         blocks = term_blocks(blocks, support, rules)
@@ -105,6 +107,14 @@ def ansatz(
             distinct = dict.fromkeys(m for basis in cofactors for m in basis)
             multiples += [(k, m) for m in distinct if not parities.of(times(m, lead))]
     multiples = [(k, m) for k, m in multiples if rules.normal_form(k.poly * Poly({m: 1}))]
+    if symmetry and divisors:
+        top = max([degree, *map(len, support)])
+        symmetry = symmetry.modulo(
+            k.poly * Poly({m: 1})
+            for k in divisors
+            for basis in monomials.bases(k.poly, top, math.inf, 1, standard=False)
+            for m in dict.fromkeys(map(symmetry.representative, basis))
+        )
     return Identity(
         target,
         tuple(parts),

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from sosproof.algebra.rewriting import times
 from sosproof.kernel import limits
-from sosproof.kernel.poly import Monomial, Poly
+from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.search.relaxations.identity import Block, Identity
 from sosproof.solvers.sdp import symmetric
 
@@ -66,9 +66,7 @@ class Equations:
 
     def _column(self, j: int, terms: Iterable[tuple[Monomial, fmpq]]) -> Column:
         identity, rows = self.identities[j], self.rows
-        reduced = identity.rules.combined(terms)
-        if identity.symmetry is not None:
-            reduced = identity.symmetry.folded(reduced)
+        reduced = (identity.symmetry or identity.rules).combined(terms)
         return [(rows.setdefault((j, m), len(rows)), c) for m, c in reduced.items()]
 
     def _shifted(self, j: int, poly: Poly, monomial: Monomial) -> Column:
@@ -85,7 +83,13 @@ class Equations:
             for right in basis[n:]
         ]
         table = Table(block, np.array(places, dtype=int) + len(self.columns))
-        self.columns += [self._shifted(j, block.weight, product) for product in seen]
+        identity, rows = self.identities[j], self.rows
+        if block.weight == ONE and identity.symmetry is None:  # the commonest block, and the largest
+            limits.spend(len(seen))
+            forms = map(identity.rules.form, seen)
+            self.columns += [[(rows.setdefault((j, m), len(rows)), c) for m, c in f.items()] for f in forms]
+        else:
+            self.columns += [self._shifted(j, block.weight, product) for product in seen]
         return table
 
     def _normalise(self, j: int) -> None:

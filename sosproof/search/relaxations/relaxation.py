@@ -1,7 +1,9 @@
 """Identities as one SDP, on a face of the cone."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
+from functools import lru_cache
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -68,9 +70,13 @@ class Relaxation:
         """The exact column of one entry of x."""
         if position < self.equations.free:
             return dict(self.equations.columns[position])
-        block = int(self._owners[position])
+        block = self._owners.item(position)
         face, grid = self.faces[block], self.equations.tables[block].grid
-        i, j = (int(side[position - self.starts[block]]) for side in triangle(len(face)))
+        rows, columns = triangle(len(face))
+        i, j = rows.item(entry := position - self.starts[block]), columns.item(entry)
+        if face.ndim == 1:
+            own = self.equations.columns[grid[face.item(i)][face.item(j)]]
+            return dict(own) if i == j else {row: 2 * c for row, c in own}
         left, right = _sparse_rows(face[[i, j]])
         counts: dict[int, int] = {}
         for a, p in left:
@@ -89,13 +95,14 @@ class Relaxation:
         for block, (table, face) in enumerate(zip(equations.tables, self.faces, strict=True)):
             if not len(face):
                 continue
-            gram, places = self.gram(block, x), np.array(table.grid)
+            grid, gram = table.grid, self.gram(block, x)
             if face.ndim == 1:
-                places = places[np.ix_(face, face)]
+                kept = face.tolist()
+                grid = [[row[b] for b in kept] for row in map(grid.__getitem__, kept)]
             else:
                 change = fmpq_mat(face.tolist())
                 gram = change.transpose() * gram * change
-            for place, entry in zip(places.ravel().tolist(), gram.entries(), strict=True):
+            for place, entry in zip(chain.from_iterable(grid), gram.entries(), strict=True):
                 amounts[place] += entry
         left = [fmpq()] * len(equations.rows)
         for amount, column in zip(
@@ -109,8 +116,8 @@ class Relaxation:
     def gram(self, block: int, x: Sequence[fmpq]) -> fmpq_mat:
         """A block of an exact x, as a matrix."""
         side = len(self.faces[block])
-        index = self.starts[block] + _packed(np.arange(side)[:, None], np.arange(side), side)
-        return fmpq_mat(side, side, [x[n] for n in index.ravel().tolist()])
+        own = x[self.span(block)]
+        return fmpq_mat(side, side, [own[n] for n in _square(side)])
 
     def _settle(self, faces: list[Face]) -> None:
         """Lay out the faces, less the rows whose diagonal entries are forced to be zero."""
@@ -129,12 +136,16 @@ class Relaxation:
         cone = Cone(free, sides.count(1), tuple(side for side in sides if side > 1))
         self.faces, self.starts = faces, [0] * len(faces)
         self._owners = np.full(cone.size, -1)
+        spreads: dict[Hashable, tuple[np.ndarray, ...]] = {}  # sparse problems repeat a few faces
         pieces, position = [(np.arange(free), np.arange(free), np.ones(free))], free
         for block in order:
             self.starts[block] = position
             if sides[block]:
-                table = equations.tables[block]
-                entries, own, values = _spread(faces[block], len(table.block.basis))
+                table, face = equations.tables[block], faces[block]
+                key = len(table.block.basis), face.shape, *face.ravel().tolist()
+                if key not in spreads:
+                    spreads[key] = _spread(face, len(table.block.basis))
+                entries, own, values = spreads[key]
                 pieces.append((table.places[entries], position + own, values))
                 self._owners[self.span(block)] = block
                 position = self.span(block).stop
@@ -158,9 +169,9 @@ class Relaxation:
         # Each entry of x, by the positions of the two diagonal entries in its row and column.
         first, second = np.arange(sdp.cone.size), np.arange(sdp.cone.size)
         for start, side in zip(sdp.cone.starts, sdp.cone.psd, strict=False):
-            i, j = triangle(side)
-            first[start : start + len(i)] = start + _packed(i, i, side)
-            second[start : start + len(i)] = start + _packed(j, j, side)
+            row, column = _diagonals(side)
+            first[start : start + len(row)] = start + row
+            second[start : start + len(row)] = start + column
         diagonal = first == second
         diagonal[:free] = False
         count, columns, values = len(sdp.b), sdp.A.indices, sdp.A.data
@@ -185,6 +196,19 @@ def _packed(i: np.ndarray, j: np.ndarray, side: int) -> np.ndarray:
     """The position of entry (i, j) in a triangle."""
     low, high = np.minimum(i, j), np.maximum(i, j)
     return low * side - low * (low + 1) // 2 + high
+
+
+@lru_cache(maxsize=32)
+def _square(side: int) -> list[int]:
+    """The position in a triangle of each entry of the full matrix."""
+    return _packed(np.arange(side)[:, None], np.arange(side), side).ravel().tolist()
+
+
+@lru_cache(maxsize=32)
+def _diagonals(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry (i, j) of a triangle, the positions of (i, i) and (j, j)."""
+    i, j = triangle(side)
+    return _packed(i, i, side), _packed(j, j, side)
 
 
 def _spread(face: Face, monomials: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,7 +1,8 @@
 """Permutation symmetry: one block and one equation an orbit, then an average over the group."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from itertools import pairwise, permutations, product
 from math import factorial, prod
 from typing import TypeAlias
@@ -9,6 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from sosproof.algebra.rewriting import graded
+from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.psd import Square
 from sosproof.search.exact.squares import square_of
@@ -31,6 +34,7 @@ class Symmetry:
     def __init__(self, elements: Sequence[tuple[Permutation, dict[Known, Known]]]) -> None:
         self.elements = elements
         self._orbits: dict[Monomial, Monomial] = {}
+        self._rewritten: dict[Monomial, list[tuple[Monomial, fmpq]]] = {}
 
     @staticmethod
     def of(target: Poly, known: Sequence[Known]) -> "Symmetry | None":
@@ -39,64 +43,97 @@ class Symmetry:
         classes, elements = _alike(target, known), []
         members = [atom for group in classes for atom in group]
 
-        def fixes(g: Permutation) -> bool:
-            return all(target.terms.get(moved(m, g)) == c for m, c in target.terms.items())
+        def fixes(g: Permutation, poly: Poly) -> bool:
+            return all(poly.terms.get(moved(m, g)) == c for m, c in poly.terms.items())
 
-        symmetric = all(fixes({a: b, b: a}) for group in classes for a, b in pairwise(group))
+        swaps = [{a: b, b: a} for group in classes for a, b in pairwise(group)]
+        symmetric = {
+            p for p in (target, *(k.poly for k in known)) if all(fixes(g, p) for g in swaps)
+        }
         for parts in product(*map(permutations, classes)):
             permutation = dict(zip(members, (a for part in parts for a in part), strict=True))
-            if not (symmetric or fixes(permutation)):
+            if not (target in symmetric or fixes(permutation, target)):
                 continue
             images = {}
             for k in known:
-                poly = Poly({moved(m, permutation): c for m, c in k.poly.terms.items()})
-                if (poly, k.op) in by_relation:
-                    images[k] = by_relation[poly, k.op]
-            if len(images) == len(known):
+                poly = k.poly if k.poly in symmetric else _image(k.poly, permutation)
+                if (poly, k.op) not in by_relation:
+                    break
+                images[k] = by_relation[poly, k.op]
+            else:
                 elements.append((permutation, images))
         return Symmetry(elements) if len(elements) > 1 else None
 
     def representative(self, monomial: Monomial) -> Monomial:
         """The same monomial for every member of an orbit."""
         if monomial not in self._orbits:
+            limits.spend(len(self.elements) // 2)
             orbit = (moved(monomial, permutation) for permutation, _ in self.elements)
             self._orbits.update(dict.fromkeys(orbit, monomial))
         return self._orbits[monomial]
 
-    def folded(self, terms: Mapping[Monomial, fmpq]) -> dict[Monomial, fmpq]:
-        """The sum of the coefficients in each orbit."""
+    def combined(self, terms: Iterable[tuple[Monomial, fmpq]]) -> dict[Monomial, fmpq]:
+        """The sum of the coefficients in each orbit. All are 0 when the terms average to 0."""
         total: dict[Monomial, fmpq] = {}
-        for monomial, c in terms.items():
+        for monomial, c in terms:
             m = self.representative(monomial)
             total[m] = total[m] + c if m in total else c
+        for orbit in [m for m in total if m in self._rewritten]:
+            a = total.pop(orbit)
+            limits.spend(len(self._rewritten[orbit]))
+            for m, c in self._rewritten[orbit]:
+                total[m] = total[m] + a * c if m in total else a * c
         return {m: c for m, c in total.items() if c}
+
+    def modulo(self, zeros: Iterable[Poly]) -> "Symmetry":
+        """The same group, for which these polynomials also count as 0.
+
+        Normal forms do not commute with permutations, so orbits are eliminated in their place.
+        """
+        rows = [self.combined(poly.terms.items()) for poly in zeros]
+        orbits = sorted({m for row in rows for m in row}, key=graded, reverse=True)
+        limits.spend(len(rows) * len(orbits))
+        entries = [row.get(m, 0) for row in rows for m in orbits]
+        echelon, rank = fmpq_mat(len(rows), len(orbits), entries).rref()
+        other = copy(self)
+        other._rewritten = {}
+        for row in echelon.tolist()[:rank]:
+            (lead, _), *tail = ((m, -c) for m, c in zip(orbits, row, strict=True) if c)
+            other._rewritten[lead] = tail
+        return other
 
     def distinct(self, products: Sequence[tuple[Known, ...]]) -> list[tuple[Known, ...]]:
         """One product of premises from each orbit."""
-        seen: set[frozenset[Known]] = set()
+        seen: set[Hashable] = set()
         kept = []
         for factors in products:
-            if frozenset(factors) not in seen:
+            if _unordered(factors) not in seen:
                 kept.append(factors)
-                seen.update(frozenset(images[k] for k in factors) for _, images in self.elements)
+                seen.update(_unordered(images[k] for k in factors) for _, images in self.elements)
         return kept
 
     def average(self, summands: Sequence[Summand]) -> list[Summand]:
         """The mean of the images of the summands, with one square for each product of premises."""
         averaged: list[Summand] = []
         for factors, square in summands:
-            cosets: dict[frozenset[Known], list[tuple[Permutation, dict[Known, Known]]]] = {}
+            cosets: dict[Hashable, list[tuple[Permutation, dict[Known, Known]]]] = {}
             for element in self.elements:
-                cosets.setdefault(frozenset(element[1][k] for k in factors), []).append(element)
-            stabiliser = [permutation for permutation, _ in cosets[frozenset(factors)]]
+                cosets.setdefault(_unordered(element[1][k] for k in factors), []).append(element)
+            stabiliser = [permutation for permutation, _ in cosets[_unordered(factors)]]
             mean = _summed(square, stabiliser, len(self.elements))
             for (permutation, images), *_ in cosets.values():
-                basis = tuple(
-                    Poly({moved(m, permutation): c for m, c in z.terms.items()}) for z in mean.basis
-                )
+                basis = tuple(_image(z, permutation) for z in mean.basis)
                 image = Square(basis, mean.gram, mean.factor)
                 averaged.append((tuple(images[k] for k in factors), image))
         return averaged
+
+
+def _image(poly: Poly, permutation: Permutation) -> Poly:
+    return Poly({moved(m, permutation): c for m, c in poly.terms.items()})
+
+
+def _unordered(factors: Iterable[Known]) -> Hashable:
+    return tuple(sorted(map(id, factors)))
 
 
 def _summed(square: Square, group: Sequence[Permutation], divisor: int) -> Square:
@@ -130,9 +167,10 @@ def _alike(target: Poly, known: Sequence[Known]) -> list[list[str]]:
     """Classes of variables that a symmetry might exchange, cut down until they allow few."""
     variables = variables_of([target, *(k.poly for k in known)])
     roles: dict[str, Counter[object]] = {atom: Counter() for atom in variables}
-    for monomial, c in target.terms.items():
-        for atom, power in Counter(monomial).items():
-            roles[atom][power, len(monomial), c.p, c.q] += 1
+    for op, poly in [("", target), *((k.op, k.poly) for k in known)]:
+        for monomial, c in poly.terms.items():
+            for atom, power in Counter(monomial).items():
+                roles[atom][op, power, len(monomial), c.p, c.q] += 1
     alike: dict[object, list[str]] = {}
     for atom in variables:
         alike.setdefault(frozenset(roles[atom].items()), []).append(atom)
