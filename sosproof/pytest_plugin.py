@@ -12,7 +12,8 @@ from typing import Any
 
 import pytest
 
-_DEFAULT_FILES = ["proofs/*.py", "proofs/*.json", "*.cert.json"]
+_SUFFIX = ".cert.json"
+_DEFAULT_FILES = ["proofs/*.py", "proofs/*.json", f"*{_SUFFIX}"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,20 +41,25 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix not in (".py", ".json") or not _wanted(file_path, parent.session):
         return None
-    if file_path.suffix == ".json" or b"sosproof" in file_path.read_bytes():
-        from sosproof.logic import stored
+    named = parent.session.isinitpath(file_path)
+    if file_path.suffix == ".py":
+        script = not named and _is_script(file_path, parent.config)
+        return ScriptFile.from_parent(parent, path=file_path) if script else None
+    with file_path.open("rb") as file:
+        if not file_path.name.endswith(_SUFFIX) and b"sosproof" not in file.read(256):
+            return None
+    from sosproof.logic import stored
 
-        if file_path.suffix == ".json":
-            # A script's own test checks its certificate.
-            script = stored.script_path(file_path)
-            alone = parent.session.isinitpath(file_path) or not (
-                script and _wanted(script, parent.session)
-            )
-            if alone and stored.is_certificate(file_path):
-                return CertificateFile.from_parent(parent, path=file_path)
-        elif not parent.session.isinitpath(file_path) and _is_script(file_path, parent.config):
-            return ScriptFile.from_parent(parent, path=file_path)
-    return None
+    source = stored.script_path(file_path)
+    if (
+        not named
+        and source
+        and _wanted(source, parent.session)
+        and _is_script(source, parent.config)
+    ):
+        return None  # the script's own test checks its certificate
+    wanted = stored.is_certificate(file_path)
+    return CertificateFile.from_parent(parent, path=file_path) if wanted else None
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -76,7 +82,10 @@ def _wanted(path: Path, session: pytest.Session) -> bool:
 
 def _is_script(path: Path, config: pytest.Config) -> bool:
     tests = ["conftest.py", *config.getini("python_files")]
-    if any(map(path.match, tests)) or b"sosproof" not in path.read_bytes():
+    if any(map(path.match, tests)):
+        return False
+    source, certificate = path.read_bytes(), path.with_name(path.stem + _SUFFIX)
+    if not (b"sosproof" in source or b".theorem(" in source or certificate.exists()):
         return False
     from sosproof.logic import stored
 

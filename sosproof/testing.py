@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sosproof.algebra.convert import Formula, to_statement
+from sosproof.algebra.convert import Formula
 from sosproof.algebra.verify import verify
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.errors import InvalidCertificate
@@ -51,7 +51,7 @@ def assert_proved(
 
         result = prove(claim, assume, **options)
         if result.status != "proved" or result.certificate is None:
-            raise AssertionError(f"not proved: {to_statement(claim, assume)}\n{result}")
+            raise AssertionError(f"{claim} is not proved\n{result}")
         if stored is None:
             return result.certificate.verified
         Path(stored).parent.mkdir(parents=True, exist_ok=True)

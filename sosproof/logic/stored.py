@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import errno
 import hashlib
+import json
 import os
 import runpy
 import sys
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 SUFFIX = ".cert.json"
 REFRESH = "run `pytest --sosproof-refresh`"
+_NOT_SCRIPTS = ("_", "test_", "conftest.")
 Status = Literal["valid", "stale", "missing", "invalid", "unreadable"]
 
 
@@ -83,24 +85,46 @@ def script_path(certificate: Path) -> Path | None:
 
 
 def is_script(path: Path) -> bool:
-    """Whether a Python file has a stored certificate, or assigns `Script(...)` at top level."""
-    if certificate_path(path).exists():
+    """Whether a Python file has a stored certificate, or makes a `Script` or a theorem when run.
+
+    A name that begins with _ marks a module that scripts import, and tests are not scripts.
+    """
+    if (stored := certificate_path(path)).is_file() and is_certificate(stored):
         return True
-    if b"sosproof" not in (source := path.read_bytes()) or b"Script" not in source:
+    source = path.read_bytes()
+    if path.name.startswith(_NOT_SCRIPTS) or path.stem.endswith("_test"):
+        return False
+    if b"Script(" not in source and b".theorem(" not in source:
         return False
     try:
-        body = _parse(path).body
+        trees = [*_with_imports(path)]
     except InputError:
-        return True  # a broken script is reported, not skipped
-    values = (line.value for line in body if isinstance(line, ast.Assign | ast.AnnAssign))
-    called = (ast.unparse(value.func) for value in values if isinstance(value, ast.Call))
-    return any(name.rpartition(".")[2] == "Script" for name in called)
+        return b"sosproof" in source  # a broken script is reported, not skipped
+    modules = (module.partition(".")[0] for tree in trees for module in _imports(tree))
+    functions = [line for line in trees[0].body if isinstance(line, ast.FunctionDef | ast.ClassDef)]
+    makers = {"Script", "theorem", *(f.name for f in functions if "Script" in _called(f))}
+    top = (line for line in trees[0].body if line not in functions)
+    return "sosproof" in modules and any(makers & _called(line) for line in top)
+
+
+def _called(node: ast.AST) -> set[str]:
+    """The names of the functions and methods that are called."""
+    calls = (call for call in ast.walk(node) if isinstance(call, ast.Call))
+    return {ast.unparse(call.func).rpartition(".")[2] for call in calls}
 
 
 def is_certificate(path: Path) -> bool:
-    """Whether a JSON file is named as a certificate, or begins as one."""
+    """Whether a JSON file begins as a certificate, or is named as one and is no other JSON."""
     with path.open("rb") as file:
-        return path.name.endswith(SUFFIX) or FORMAT.encode() in file.read(256)
+        if FORMAT.encode() in file.read(256):
+            return True
+    if not path.name.endswith(SUFFIX):
+        return False
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return True  # a damaged certificate is reported, not skipped
+    return isinstance(content, dict) and content.get("format") == FORMAT
 
 
 def digest(script: Path) -> str:
@@ -108,15 +132,20 @@ def digest(script: Path) -> str:
 
     Comments, layout and the version of Python do not change it.
     """
-    files, result = [script], hashlib.sha256()
+    syntax = "".join(ascii(_syntax(tree)) for tree in _with_imports(script))
+    return hashlib.sha256(syntax.encode()).hexdigest()
+
+
+def _with_imports(script: Path) -> Iterator[ast.Module]:
+    """The script, and then each module in its folder that it imports, directly or not."""
+    files = [script]
     for file in files:
-        tree = _parse(file)
-        result.update(ascii(_syntax(tree)).encode())
+        yield (tree := _parse(file))
         for module in _imports(tree):
             stem = script.parent.joinpath(*module.split("."))
             found = (p for p in (Path(f"{stem}.py"), stem / "__init__.py") if p.is_file())
-            files += [path for path in found if path not in files]
-    return result.hexdigest()
+            if module.partition(".")[0] != "sosproof":
+                files += [path for path in found if path not in files]
 
 
 def _parse(path: Path) -> ast.Module:
@@ -146,7 +175,7 @@ def _imports(tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and node.module[:8] != "sosproof":
+        elif isinstance(node, ast.ImportFrom) and node.module:
             yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
 
 
@@ -159,7 +188,9 @@ def replay(path: str | os.PathLike[str], data: Any = None) -> list[Replayed]:
     if not root.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
     if root.suffix == ".py" and root.is_file() and not is_script(root):
-        raise InputError(f"{root} is not a proof script: it has no `S = Script(...)` at top level")
+        raise InputError(
+            f"{root} is not a proof script: it makes no Script, or its name begins with _ or test_"
+        )
     files = _files(root) if root.is_dir() else [root]
     stored = {certificate_path(file) if file.suffix == ".py" else file for file in files}
     if not stored:
@@ -207,7 +238,7 @@ def _check(certificate: Certificate, data: Any) -> Verified:
 
 
 def run_script(path: str | os.PathLike[str]) -> Script:
-    """Run a Python file, as `python FILE` would, and return the one `Script` that it defines."""
+    """Run a Python file with its folder on the import path, and return the one `Script` that it defines."""
     from sosproof.logic.script import Script
 
     folder, loaded = Path(path).resolve().parent, set(sys.modules)
@@ -223,7 +254,12 @@ def run_script(path: str | os.PathLike[str]) -> Script:
     scripts = {value for value in names.values() if isinstance(value, Script)}
     if len(scripts) != 1:
         raise InputError(f"{path} must define one Script at its top level, not {len(scripts)}")
-    return scripts.pop()
+    if not (script := scripts.pop()).theorems:
+        raise InputError(
+            f"{path} states no theorem: end it with S.theorem(name, claim). If it only holds "
+            f"declarations for other scripts, name it _{Path(path).name}"
+        )
+    return script
 
 
 def refresh(path: str | os.PathLike[str]) -> Script:

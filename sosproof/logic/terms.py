@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -9,6 +10,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from sosproof.kernel import sums
+from sosproof.kernel.atoms import ROWS
 from sosproof.kernel.builder import compare
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import rational
@@ -87,6 +89,11 @@ class Expr:
         return self.context.checker.degree(self.poly)
 
     @property
+    def coordinates(self) -> tuple[str, ...]:
+        """The free indices that are not of the rows, in order."""
+        return tuple(sorted(index for index in self.indices if index[0] != ROWS))
+
+    @property
     def name(self) -> str:
         """The name of a declared symbol."""
         if self.op != "symbol" or self.detail.name not in self.context.symbols:
@@ -151,8 +158,8 @@ class Expr:
         raise ScriptError(f"^ is not a power in Python: write ({self})**{exponent}")
 
     def __matmul__(self, other: Expr) -> Expr:
-        shared = self.indices & self.like(other).indices
-        if not (coordinates := tuple(sorted(index for index in shared if index[0] != "i"))):
+        theirs = self.like(other).coordinates
+        if not (coordinates := tuple(index for index in self.coordinates if index in theirs)):
             raise ScriptError(
                 f"{self} and {other} are not vectors over one index, such as w[k] and x[i,k]"
             )
@@ -292,8 +299,8 @@ def term(context: Context, value: object) -> Expr:
     except InputError as error:
         raise ScriptError(str(error)) from None
     if isinstance(value, float) and float(f"{value:.14g}") != value:
-        number = number.limit_denominator(10**6)
-        if float(number) != value:
+        number = number.limit_denominator(10**4)
+        if not math.isclose(number, value, rel_tol=2e-15):
             raise ScriptError(
                 f"{value} is a rounded float. Compute with Fraction or with S.number, as in "
                 f'sqrt(S.number(3)), or write S.number("{value}") for those very digits'

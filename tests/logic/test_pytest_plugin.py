@@ -42,16 +42,19 @@ def test_scripts_and_certificates_are_collected_and_refreshed(tmp_path):
     (tmp_path / "elsewhere.py").write_text(SCRIPT)
     prove("x**2 >= 0").certificate.save(proofs / "square.json")
     (tmp_path / "cut.cert.json").write_text("{")
+    (tmp_path / "server.cert.json").write_text('{"issuer": "another tool"}')
+    (proofs / "_axioms.py").write_text(SCRIPT.partition("S.theorem")[0])
+    (proofs / "shared.py").write_text("from _axioms import S, p\nS.theorem('t', p**2 >= 0)")
 
     printed = run(tmp_path)
-    assert "3 failed, 1 passed" in printed
+    assert "4 failed, 1 passed" in printed
     assert "bound.py has no certificate: run `pytest --sosproof-refresh`" in printed
     assert "false.py:5: p <= 2 does not follow from small" in printed
     assert "cut.cert.json is unreadable" in printed
 
     assert "1 passed in" in run(tmp_path, "proofs/bound.py", "--sosproof-refresh")
     assert [path.name for path in tmp_path.glob("*/*.cert.json")] == ["bound.cert.json"]
-    assert "2 passed, 1 deselected" in run(proofs, "-k", "not false")
+    assert "3 passed, 1 deselected" in run(proofs, "-k", "not false", "--sosproof-refresh")
 
 
 def test_a_run_with_no_proofs_loads_nothing(tmp_path):
@@ -60,7 +63,9 @@ def test_a_run_with_no_proofs_loads_nothing(tmp_path):
         "def test_modules():\n"
         "    assert not {'flint', 'numpy', 'sosproof.kernel'} & sys.modules.keys()\n"
     )
-    (tmp_path / "settings.json").write_text("{}")
+    (proofs := tmp_path / "proofs").mkdir()
+    (proofs / "settings.json").write_text("{}")
+    (proofs / "other.py").write_text("Script('of another tool')")
     assert "1 passed in" in run(tmp_path, ".", "test_other.py")
 
 
@@ -77,7 +82,7 @@ def test_a_script_whose_theorem_changed_behind_its_source_fails(tmp_path, monkey
 
 def test_assert_proved_shows_the_counterexample():
     assert assert_proved("x**2 + y**2 >= 2", ["x*y == 1"]).degree == 2
-    with pytest.raises(AssertionError, match=r"(?s)not proved: x\*\*2 >= x.*x = 1/"):
+    with pytest.raises(AssertionError, match=r"(?s)x\*\*2 >= x is not proved.*x = 1/"):
         assert_proved("x**2 >= x")
 
 

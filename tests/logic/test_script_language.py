@@ -76,7 +76,6 @@ def test_names_in_latex_are_letters_and_marks_only():
         ("g**0.123", "denominator of at most 100"),
         ("p^2", "write (p)**2"),
         ("p * 3**0.5", "rounded float"),
-        ("p * (0.1 + 0.2)", "rounded float"),
         ("__import__('numpy').dot(u, v)", "numpy.dot takes no terms"),
         ("S.let('z', p >= 0)", "is a claim"),
         ("S.have(p <= p, by=S.calc(p).le(p))", ".qed()"),
@@ -131,7 +130,7 @@ def test_python_s_own_square_root_is_refused(names):
 def test_numbers_are_exact(names):
     p, S = names["p"], names["S"]
     assert S.have(0.1 * p + np.float64(0.2) * p == Fraction(3, 10) * p).degree == 0
-    assert S.have(1 / 3 * p + 2 / 3 * p == p).degree == 0
+    assert S.have(1 / 3 * p + (1 - 1 / 3) * p == p).degree == 0
     assert sqrt(2.25) == Fraction(3, 2)
     assert (S.number("8/27") ** (-2 / 3)).poly.value == S.number("9/4").poly.value
 

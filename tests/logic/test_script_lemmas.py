@@ -49,6 +49,7 @@ def test_each_lemma_has_a_stored_proof():
         ("inner_cauchy_schwarz(u - w, x)", 2),
         ("inner_cauchy_schwarz(u - u, E(x))", 0),
         ("inner_holder(x, u)", 4),
+        ("inner_cauchy_schwarz(u, 1)", 2),
         ("jensen(y - w@x, power=6)", 6),
         ("tangent(p, 1, power=8)", 8),
         ("triangle(f, -y, 3, power=4)", 4),

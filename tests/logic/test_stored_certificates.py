@@ -8,7 +8,7 @@ from script_support import PROOFS
 
 from sosproof import InputError, hypercontractivity
 from sosproof.logic import ProofError
-from sosproof.logic.stored import digest, refresh, replay, run_script
+from sosproof.logic.stored import digest, is_script, refresh, replay, run_script
 
 SCRIPT = """
 from pathlib import Path
@@ -107,6 +107,25 @@ def test_the_digest_tells_nesting_apart(tmp_path):
     assert len({*map(digest, tmp_path.iterdir())}) == len(sources)
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "script"),
+    [
+        ("a.py", "import sosproof as sos\nS: object = sos.Script()", True),
+        ("a.py", "from _base import S\nfor k in (2, 4):\n  S.theorem('t', k)", True),
+        ("a.py", "from sosproof import Script\ndef make(): return Script()\nS = make()", True),
+        ("a.py", "from sosproof import Script\nS = Script(", True),
+        ("a.py", "from sosproof import Script\ndef make(): return Script()", False),
+        ("a.py", "from theatre import Script\nS = Script()", False),
+        ("_a.py", "from sosproof import Script\nS = Script()", False),
+        ("test_a.py", "from sosproof import Script\nS = Script()", False),
+    ],
+)
+def test_which_files_are_scripts(tmp_path, name, source, script):
+    (tmp_path / "_base.py").write_text("from sosproof import Script\nS = Script()")
+    (path := tmp_path / name).write_text(source)
+    assert is_script(path) == script
+
+
 def test_paths_with_nothing_to_check(tmp_path):
     with pytest.raises(InputError, match="holds no certificate"):
         replay(tmp_path)
@@ -117,3 +136,6 @@ def test_paths_with_nothing_to_check(tmp_path):
         run_script(plain)
     with pytest.raises(InputError, match="is not a proof script"):
         replay(plain)
+    plain.write_text("from sosproof import Script\nS = Script()")
+    with pytest.raises(InputError, match=r"states no theorem.*name it _plain\.py"):
+        run_script(plain)

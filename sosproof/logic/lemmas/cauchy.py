@@ -42,19 +42,22 @@ def holder(f: Operand, g: Operand, power: int = 4, *, weight: Operand = 1, by: F
 
 
 @lemma
-def inner_cauchy_schwarz(u: Expr, v: Expr) -> Fact:
-    """⟨u,v⟩² ≤ ⟨u,u⟩·⟨v,v⟩, each summed over the coordinates that u and v share."""
+def inner_cauchy_schwarz(u: Operand, v: Operand) -> Fact:
+    """⟨u,v⟩² ≤ ⟨u,u⟩·⟨v,v⟩, with the sums of `inner_holder`."""
+    u, v = as_terms(u, v)
     proof = inner_holder(u, v, 2)
-    if (u @ u).detail != (v @ v).detail:
+    if u.coordinates != v.coordinates:
         return proof
     return have((u @ v) ** 2 <= (u @ u) * (v @ v), proof)
 
 
 @lemma
-def inner_holder(u: Expr, v: Expr, power: int = 4, by: Facts = ()) -> Fact:
-    """(Σ uᵏ⁻¹v)ᵏ ≤ (Σ uᵏ)ᵏ⁻¹·Σ vᵏ, summed over the coordinates that u and v share."""
+def inner_holder(u: Operand, v: Operand, power: int = 4, by: Facts = ()) -> Fact:
+    """(Σ uᵏ⁻¹v)ᵏ ≤ (Σ uᵏ)ᵏ⁻¹·Σ vᵏ, over the shared coordinates. One may be a scalar."""
     u, v = as_terms(u, v)
-    return _holder(u, v, power, (u @ v).detail, signs_for(power, (u, v), by), [])
+    scalar = bool(u.coordinates) != bool(v.coordinates)
+    over = u.coordinates + v.coordinates if scalar else (u @ v).detail
+    return _holder(u, v, power, over, signs_for(power, (u, v), by), [])
 
 
 @lemma

@@ -108,10 +108,10 @@ def _unfolded(view: View, terms: Sequence[Term], sign: int = 1) -> list[Term]:
 def _raised(view: View, premise: Premise) -> Iterator[Premise]:
     """xⁿ ≤ yⁿ from x ≤ y, for each n such that the step holds the nth power of a term of theirs."""
     terms = premise.poly.terms
-    if premise.op == "==" or not 1 < len(terms) <= _MOST_RAISED_TERMS:
-        return
     y = Poly({m: c for m, c in terms.items() if c > 0})
     x = y - premise.poly
+    if premise.op == "==" or not (x and y) or len(terms) > _MOST_RAISED_TERMS:
+        return
     present = [Counter(m) for p in (view.goal, *(p.poly for p in view.listed)) for m in p.terms]
     orders = {
         min(powers[atom] // own for atom, own in Counter(m).items())
