@@ -6,7 +6,6 @@ malloc setting, as docs/dask.md advises. A worker is lost by SIGKILL, halfway th
 
 import logging
 import os
-import resource
 import signal
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,7 +14,7 @@ from importlib.util import find_spec
 import numpy as np
 
 import sosproof as sos
-from benchmarks.harness import Options, Row, timed
+from benchmarks.harness import Options, Row, peak_megabytes, timed
 
 ROWS, COLUMNS, CHUNK = 10_000_000, 10, 250_000
 CASE = f"{ROWS:,} × {COLUMNS}"
@@ -106,8 +105,3 @@ def _chunk(seed: int, block_id: tuple[int, int] = (0, 0)) -> np.ndarray:
     table[:, -1] += table[:, :-1].sum(axis=1)
     table[::20, -1] += 30
     return table
-
-
-def peak_megabytes() -> float:
-    """The most memory that this process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3

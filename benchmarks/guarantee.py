@@ -1,4 +1,10 @@
-"""The regression guarantee: its radius over the attack sweep, and its time."""
+"""The regression guarantee: its radius over the attack sweep, and its time.
+
+Each attack of `workloads.attacks` is fitted by `RobustRegressor`, then certified. The truth counts
+as inside if its distance from the fit is within the radius, and each of its coefficients is within
+its interval. No other tool proves such a radius. The peer does one part of the job: it is handed
+the clean rows and solves their moment SDP in floats, with no choice of rows, no proof and no check.
+"""
 
 import math
 from collections.abc import Iterator
@@ -15,7 +21,7 @@ GAMMA, MSE = 0.1, 1.05
 
 
 def run(options: Options) -> Iterator[Row]:
-    """The sweep, then times. The peer solves only the moment SDP, in floats, on the clean rows."""
+    """The sweep, then times."""
     yield from _sweep(100 + options.seed)
     sizes = [(200, 2), (5_000, 10), (5_000, 20)] + [(1_000_000, 20)] * options.full
     sdp_value(workloads.sample(100, 3, "gaussian", 0))

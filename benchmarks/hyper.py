@@ -15,8 +15,7 @@ import numpy as np
 
 import sosproof as sos
 from benchmarks import workloads
-from benchmarks.cluster import peak_megabytes
-from benchmarks.harness import Options, Row, timed
+from benchmarks.harness import Options, Row, peak_megabytes, timed
 from sosproof.estimators.hyper.sphere import SphereForm
 from sosproof.kernel.moments import forms
 

@@ -1,4 +1,10 @@
-"""Least trimmed squares: proved gaps on the classic sets, and the block-arrow solver at size."""
+"""Least trimmed squares: proved gaps on the classic sets, and the block-arrow solver at size.
+
+The classic sets are solved at `ltsReg`'s own h, to a gap of 1%. The peer is the same sparse
+relaxation written in cvxpy, centred and whitened like ours. Our times count the search for a fit,
+the rounding and the exact check; the peer's count only its model and its solver. `--full` adds
+alcohol, NOxEmissions and 4,000 rows.
+"""
 
 import json
 from collections.abc import Iterator
@@ -15,6 +21,8 @@ SLOW_SETS = ("alcohol", "NOxEmissions")
 
 
 def run(options: Options) -> Iterator[Row]:
+    small = workloads.regression(20, 2, 0.25, "cluster", 4.0, 2.0, options.seed + 11)
+    _optimum(small.X, small.y, 15)  # so that no row counts the imports
     if options.data is None:
         yield Row("classic sets", None, note="skipped: needs --data")
     else:
@@ -24,7 +32,6 @@ def run(options: Options) -> Iterator[Row]:
                 yield _classic(options.data, name, facts)
         X, y = _load(options.data, "hbk")
         yield from _against_cvxpy("hbk", X, y, known["hbk"]["h"])
-    small = workloads.regression(20, 2, 0.25, "cluster", 4.0, 2.0, options.seed + 11)
     yield from _against_cvxpy("20 rows, 3 coefficients", small.X, small.y, 15)
     for rows in (125, 250, 1000, 4000) if options.full else (125, 250, 1000):
         yield _at_size(rows, options.seed + 12)
@@ -52,7 +59,6 @@ def _classic(folder: Path, name: str, facts: dict) -> Row:
 
 
 def _against_cvxpy(name: str, X: np.ndarray, y: np.ndarray, h: int) -> Iterator[Row]:
-    """Our time has the search for a fit, the rounding and the exact check. The peer's has none."""
     from benchmarks.trimmed_peer import relaxation_value
 
     fit, ours = _optimum(X, y, h, degree=4, branch=False)

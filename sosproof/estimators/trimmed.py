@@ -1,5 +1,6 @@
 """Least trimmed squares as a per-row program: its proved optimum, and the estimator w = Ẽ[w]."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -14,6 +15,7 @@ from sosproof.kernel.kinds import Minimum
 from sosproof.kernel.trimmed import TrimmedOptimum
 from sosproof.kernel.verified import Content
 from sosproof.programs.rows import RowProgram, RowPseudoExpectation
+from sosproof.programs.rows.forms import exact
 from sosproof.programs.rows.program import DEFAULT_TIME_LIMIT
 from sosproof.programs.rows.results import describe_gap
 
@@ -31,10 +33,10 @@ class _TrimmedProgram(RowProgram):
         self.require(a**2 == a, self.mean(a) >= 1 - given.gamma)
         self.minimize(self.mean(a * (y - w @ x - b) ** 2))
 
-    def start(self) -> dict[str, Any]:
+    def _start(self, start: Mapping[str, Any] | None) -> np.ndarray | None:
         """A search that knows the program beats the general one."""
         coef, _ = least_trimmed_squares(self.given.design, self.given.y, self.given.h)
-        return {"b": coef[0], "w": coef[1:]} if self.given.fit_intercept else {"w": coef}
+        return exact(coef)  # in the order of the variables: b, then w
 
     def _content(self, minimum: Minimum) -> Content:
         return TrimmedOptimum(self.given.h, self.given.fit_intercept, minimum)
@@ -115,12 +117,7 @@ def trimmed_optimum(
     """
     program = _TrimmedProgram(regression_input(X, y, gamma, fit_intercept=fit_intercept))
     solution = program.solve(
-        tol=tol,
-        time_limit=time_limit,
-        branch=branch,
-        degree=degree,
-        start=program.start(),
-        solver=solver,
+        tol=tol, time_limit=time_limit, branch=branch, degree=degree, solver=solver
     )
     lower, upper, certificate = solution.lower, solution.upper, solution.certificate
     if lower is None or upper is None or certificate is None:
@@ -155,7 +152,5 @@ def sos_fit(
         TimeoutError: If `time_limit` passes before the solver has any pseudo-expectation.
     """
     program = _TrimmedProgram(regression_input(X, y, gamma, fit_intercept=fit_intercept))
-    expectation = program.relax(
-        degree=4, start=program.start(), solver=solver, time_limit=time_limit
-    )
+    expectation = program.relax(degree=4, solver=solver, time_limit=time_limit)
     return expectation(program.w), expectation(program.b)

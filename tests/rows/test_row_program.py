@@ -155,6 +155,13 @@ def test_a_unit_vector_is_found_exactly():
     check(s, min(np.linalg.eigvalsh(X[[*r]].T @ X[[*r]])[0] for r in keeping(9)) / ROWS)
 
 
+def test_a_concave_objective_in_a_ball_is_not_taken_for_unbounded():
+    s = start()
+    s.p.require(s.w @ s.w <= 1, s.p.mean(s.a) <= 0.9)
+    s.p.minimize(-s.p.mean(s.a * (s.w @ s.x) ** 2))
+    check(s, -max(np.linalg.eigvalsh(X[[*r]].T @ X[[*r]])[1] for r in keeping(9)) / ROWS)
+
+
 def test_largest_consensus_set():
     s = start()
     s.p.require(s.a * (1 - s.r**2) >= 0)
@@ -182,6 +189,17 @@ def test_the_search_needs_no_start_among_gross_errors():
     solution = s.p.solve(time_limit=None)
     assert solution.optimal
     assert float(solution.upper) == pytest.approx(best_over([range(1, ROWS)]))
+
+
+@pytest.mark.parametrize("y", [np.append(1e30, Y[1:]), np.append(9, np.ones(9))])
+def test_the_boolean_may_mark_the_dropped_rows_instead(y):
+    trimmed(kept := start(y))
+    s = start(y)
+    s.p.require(s.p.sum(s.a) <= 1)
+    s.p.minimize(s.p.mean((1 - s.a) * s.r**2))
+    solution = s.p.solve(time_limit=None)
+    assert solution.upper == kept.p.solve(time_limit=None).upper
+    assert solution.gap <= 0.01
 
 
 def test_a_point_that_is_not_exactly_feasible_gives_no_upper_bound():

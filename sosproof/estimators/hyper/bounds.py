@@ -75,7 +75,7 @@ def hypercontractivity(
         InputError: If X is not a finite table, is all zero, or spans too many dimensions.
     """
     deadline = deadline_after(time_limit)
-    if order not in MAX_RANK:
+    if order not in tuple(MAX_RANK):
         raise InputError(f"order must be 4 or 6, not {order!r}")
     if not rational(tol, "tol") > 0:
         raise InputError(f"tol must be positive, such as 0.01 for 1%, not {tol!r}")

@@ -1,6 +1,7 @@
 """One run on a per-row program: a point, the relaxations by rising degree, then branching."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -13,7 +14,7 @@ from sosproof.kernel.errors import InputError, LimitExceeded
 from sosproof.kernel.proof import Step
 from sosproof.programs.rows.bounding import solve_relaxation
 from sosproof.programs.rows.forms import dimension
-from sosproof.programs.rows.incumbent import falls_forever, find_point
+from sosproof.programs.rows.incumbent import UNBOUNDED, falls_forever, find_point
 from sosproof.programs.rows.minorants import damp_wild_rows, floor_of
 from sosproof.programs.rows.proof import Lemmas
 from sosproof.programs.rows.results import RowPseudoExpectation
@@ -43,13 +44,16 @@ class Bound:
 
 
 class Engine:
-    """Checks the options, puts the data into the program, and finds a first point."""
+    """Checks the options, puts the data into the program, and finds a first point.
+
+    `start` is called only once the program is known to be within the limits, and on the clock.
+    """
 
     def __init__(
         self,
         structure: Structure,
         degree: int | None,
-        start: np.ndarray | None,
+        start: Callable[[], np.ndarray | None],
         solver: str | None,
         time_limit: float | None,
     ) -> None:
@@ -58,20 +62,20 @@ class Engine:
         self.degrees = _degrees(structure, degree)
         self._require_room(self.degrees[0])
         self.model = replace(structure.model, floor=floor_of(structure.model.objective))
-        # The kernel puts the data in twice more: for the proof, and for the point.
+        # The kernel goes over these polynomials twice more: for the proof, and for the point.
         self._expansion_seconds = 2 * (time.monotonic() - began)
         if (stuck := np.flatnonzero(~self.model.allowed().any(axis=1))).size:
             raise InputError(
                 f"no values satisfy the constraints on row {stuck[0]}, counting from 0"
             )
-        point = find_point(self.model, start, (3 * began + self.deadline) / 4)
+        point = find_point(self.model, start(), (3 * began + self.deadline) / 4)
         if point is None:
             raise InputError(
                 "no point was found that satisfies the constraints; "
                 "check that they agree with each other, or pass one as start"
             )
         if falls_forever(self.model, point):
-            raise InputError("the objective is unbounded below; add a constraint on the variables")
+            raise InputError(UNBOUNDED)
         self.point = point
 
     def relax(self) -> RowPseudoExpectation:

@@ -141,6 +141,17 @@ class Form:
         """The least value over all cases at w = 0."""
         return self.shared[0] + self.rows[..., 0].min(axis=1).sum()
 
+    def rebased(self) -> "Form":
+        """The same polynomial, with nothing in each row's case that grows least with w.
+
+        Expanded, (1 − a)·r² has r² in the shared part and −r² in one case. This undoes that.
+        """
+        positions = monomials(self.variables, self.degree)
+        top = [positions[(j,) * self.degree] for j in range(self.variables)]
+        flattest = self.rows[..., top].sum(axis=2).argmin(axis=1)
+        base = self.rows[np.arange(len(flattest)), flattest]
+        return Form(self.at(flattest), self.rows - base[:, None], self.variables, self.degree)
+
     def substitute(self, affine: np.ndarray) -> "Form":
         """The same form in u, where w = affine·(1, u)."""
         change = substitution(affine, self.degree)

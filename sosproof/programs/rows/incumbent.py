@@ -31,11 +31,13 @@ from sosproof.programs.rows.forms import (
 )
 from sosproof.programs.rows.frame import Frame, frame_around, frame_at
 
+UNBOUNDED = "the objective is unbounded below; add a constraint on the variables"
+
 _STARTS = 200
 _FEW_STARTS = 30  # when each step takes a constrained solve
 _ROUNDS = 30
 _FEASIBLE = 1e-7
-_RUNAWAY = 10**20  # times the objective's size at the start of a search
+_RUNAWAY = 10**20  # a fall by this factor, with room to go as far again, is taken to be endless
 _MARGIN = 1e-10  # an inequality is met with this to spare, so that it holds exactly
 
 
@@ -118,7 +120,7 @@ class LocalSearch:
         return approximate(self.frame.coordinates(w))
 
     def random_starts(self) -> Iterator[np.ndarray]:
-        """The centre, then the best w for each of many handfuls of rows."""
+        """The centre, then the best w for each of many handfuls of rows, or any w."""
         objective, rng = self.forms[0], np.random.default_rng(0)
         count, origin = len(objective.rows), np.zeros(objective.variables)
         yield origin
@@ -127,7 +129,10 @@ class LocalSearch:
         sign, guide = next((g for g in guides if g[1].rows[..., 1:].any()), guides[0])
         pool = sign * (guide.rows + guide.shared / count)[guide.rows[..., 1:].any(axis=2)]
         simple = objective.degree <= 2 and len(self.forms) <= 2 and not self.limits
-        for _ in range((_STARTS if simple else _FEW_STARTS) * bool(len(pool))):
+        for n in range((_STARTS if simple else _FEW_STARTS) * bool(len(pool))):
+            if not simple and n % 3 == 2:
+                yield rng.normal(size=len(origin))  # a loss such as ⟨w, x⟩² is stationary only at 0
+                continue
             handful = rng.choice(pool, min(len(pool), len(origin)), replace=False).sum(axis=0)
             yield _stationary(handful, guide.degree, rng.normal(size=len(origin)))
 
@@ -143,11 +148,10 @@ class LocalSearch:
             return None
         _, u, cases = min(found, key=lambda candidate: candidate[0])
         point = _polished(self.model, self.frame.point(exact(u)), cases)
-        if point.feasible and point.value < -_RUNAWAY * self.unit:
-            raise InputError(
-                "the objective seems to be unbounded below; add a constraint on the variables, "
-                "or pass a start near the optimum"
-            )
+        if point.value < -_RUNAWAY * self.unit:
+            further = _exact_point(self.model, self.frame.point(exact(u) * _RUNAWAY), cases)
+            if further.feasible and further.value < 2 * point.value:
+                raise InputError(UNBOUNDED)
         return point
 
     def _alternate(self, u: np.ndarray) -> list[tuple[float, np.ndarray, np.ndarray]]:

@@ -145,7 +145,7 @@ class RowProgram:
         """
         if not fmpq(1, 10**7) <= (tolerance := numbers.exact(tol, "tol")) < 1:
             raise InputError(f"tol is a relative gap, at least 1e-7 and below 1; got {tol}")
-        engine = Engine(self._structure(), degree, self._start(start), solver, time_limit)
+        engine = Engine(self._structure(), degree, partial(self._start, start), solver, time_limit)
         found = engine.bound(tolerance, branch)
         structure, point = engine.structure, engine.point
         values = structure.assignment(point)
@@ -187,7 +187,8 @@ class RowProgram:
         Raises:
             TimeoutError: If time runs out before the solver has any pseudo-expectation.
         """
-        return Engine(self._structure(), degree, self._start(start), solver, time_limit).relax()
+        engine = Engine(self._structure(), degree, partial(self._start, start), solver, time_limit)
+        return engine.relax()
 
     def __str__(self) -> str:
         goal = "no objective" if self._objective is None else f"minimise {self._objective}"

@@ -162,7 +162,7 @@ class Structure:
             for h, polys, d in zip(self.constraints, self.expanded, self.degrees[1:], strict=True)
         )
         objective = self._form([self.expanded_objective], self.degrees[0], per_row=False)
-        return Model(objective, tuple(constraints))
+        return Model(objective.rebased(), tuple(constraints))
 
     def _form(self, polys: list[Poly], degree: int, per_row: bool) -> Form:
         length = dimension(len(self.shared), degree)
