@@ -1,12 +1,16 @@
 """The refit, its diagnostics, and the two scikit-learn estimators."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import KNNImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -14,7 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import sosproof as sos
 from benchmarks.completion_peers import PATTERNS, from_truth, problem, relative_error, spectral
-from sosproof.estimators.completion import UndeterminedWarning
+from sosproof.estimators.completion import Names, UndeterminedWarning, principal_regression
 
 nan = np.nan
 quiet = pytest.mark.filterwarnings("ignore::sosproof.estimators.completion.UndeterminedWarning")
@@ -77,6 +81,22 @@ def test_errors_vanish_with_the_noise_as_the_bounds_say(refit):
 
     assert (errors(0) < [1e-7, 1e-14]).all()
     assert np.log10(errors(0.1) / errors(0.01)) == pytest.approx([1, 2], rel=0.2)
+
+
+@pytest.mark.parametrize(("shape", "rank", "p"), [((600, 12), 2, 0.6), ((200, 10), 6, 0.9)])
+@quiet
+def test_a_narrow_table_keeps_no_spurious_component(shape, rank, p):
+    imputer = sos.LowRankImputer().fit(problem(*shape, rank, p, 0.05, "heavy", 28).observed)
+    assert imputer.rank_ == rank
+    assert np.median(imputer.sigma_) == pytest.approx(0.05, rel=0.2)
+
+
+@quiet
+def test_on_a_real_table_it_beats_nearest_neighbours():
+    X = load_wine().data
+    truth = (X - X.mean(axis=0)) / X.std(axis=0)
+    M = np.where(np.random.default_rng(29).random(X.shape) < 0.35, nan, truth)
+    assert imputed_error(M, truth) < gap_error(KNNImputer().fit_transform(M), M, truth)
 
 
 def test_a_faint_component_is_recovered_in_every_column():
@@ -169,6 +189,39 @@ def test_pipelines_searches_and_labels():
         search.predict(frame.iloc[:, ::-1])
 
 
+def test_sentences_use_the_labels_of_rows_and_columns():
+    M, _, y, _ = problem(30, 8, 1, 0.9, 0.05, "uniform", 30)
+    M[4] = nan
+    with pytest.warns(UndeterminedWarning, match="row 'r4'"):
+        sos.LowRankImputer().fit(pd.DataFrame(M, index=[f"r{i}" for i in range(30)]))
+    with pytest.warns(UndeterminedWarning, match=r"row 5\."):
+        principal_regression(M, y, names=Names(rows=range(1, 31)))
+
+
+@pytest.mark.parametrize("dtype", ["Float64", object, pd.SparseDtype(float, 0), "Sparse[float]"])
+def test_the_storage_of_a_dataframe_does_not_matter(dtype):
+    frame = pd.DataFrame(problem(40, 12, 2, 0.7, 0.05, "uniform", 31).observed.round())
+    filled = sos.LowRankImputer().fit_transform(frame.astype(dtype))
+    assert filled.equals(sos.LowRankImputer().fit_transform(frame))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_units_of_the_target_do_not_matter(unit):
+    M, _, y, _ = problem(50, 15, 2, 0.7, 0.05, "uniform", 32)
+    assert principal_regression(M, y * unit).coef / unit == pytest.approx(
+        principal_regression(M, y).coef
+    )
+
+
+def test_the_plain_function_needs_no_scikit_learn():
+    code = (
+        "import sys; from sosproof.estimators.completion import principal_regression as fit;"
+        "line = fit([[1, 2], [2, 4], [3, 6], [4, 8]], [1, 2, 3, 4]);"
+        "sys.exit('sklearn' in sys.modules or abs(line.predict([[5, None]]).item() - 5) > 1e-4)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 def test_sparse_input_is_its_stored_entries():
     M = problem(40, 20, 2, 0.6, 0.05, "uniform", 21).observed.round()
     at = np.nonzero(~np.isnan(M))
@@ -259,6 +312,10 @@ def test_running_out_of_time_is_said():
     M = problem(30, 30, 2, 0.6, 0.05, "uniform", 27).observed
     with pytest.warns(ConvergenceWarning, match="time_limit"):
         assert np.isfinite(sos.LowRankImputer(time_limit=0).fit_transform(M)).all()
+    found = sos.complete(M, 0.05)
+    with pytest.warns(UndeterminedWarning, match="Time ran out"):
+        assert found.refit(time_limit=0).diagnostics.timed_out
+    assert not found.refit().diagnostics.timed_out
 
 
 @pytest.mark.parametrize(
@@ -272,6 +329,8 @@ def test_running_out_of_time_is_said():
         ({}, np.eye(3), [1, nan, 3], "y contains NaN"),
         ({}, np.eye(3), [1, 2], "3 rows"),
         ({}, [[1, np.inf], [2, 3]], [1, 2], "infinity"),
+        ({}, pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}), [1, 2], "column 'b'"),
+        ({}, pd.DataFrame({"a": [1, 2], "b": pd.date_range("2020", periods=2)}), [1, 2], "'b'"),
         ({}, [[1, 2], [nan, nan]], [1, 2], "too few rows"),
     ],
 )

@@ -142,7 +142,7 @@ def test_a_huge_sparse_matrix_is_never_formed():
             refused()
 
 
-@pytest.mark.parametrize(("share", "rank"), [(0.003, 2), (0.02, 300), (0.05, 3), (0.5, 3)])
+@pytest.mark.parametrize(("share", "rank"), [(0.0005, 2), (0.02, 300), (0.05, 0), (0.5, 3)])
 def test_every_way_of_sampling_and_spreading_agrees(share, rank):
     rng = np.random.default_rng(9)
     left, right = rng.normal(size=(60, rank)), rng.normal(size=(900, rank))
@@ -150,6 +150,13 @@ def test_every_way_of_sampling_and_spreading_agrees(share, rank):
     seen = Observations.read(M)
     assert np.allclose(seen.sample(left, right), seen.values)
     assert np.allclose(seen.spread(seen.values) @ right, np.nan_to_num(M) @ right)
+
+
+def test_subspace_iteration_finds_the_principal_components():
+    rng = np.random.default_rng(11)
+    table = rng.normal(size=(400, 3)) @ rng.normal(size=(3, 350)) + rng.normal(size=(400, 350))
+    exact = np.linalg.svd(table, compute_uv=False)[:3]
+    assert lowrank.principal(table, 3).values == pytest.approx(exact)
 
 
 def test_the_iterative_spectral_norm_errs_upward(monkeypatch):

@@ -1,5 +1,6 @@
 """How far a completion can be trusted: what is undetermined, and the theory's own quantities."""
 
+import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,7 +59,8 @@ class Diagnostics:
         thin_columns: The same for columns, which need one more if they have offsets.
         blocks: The number of groups of rows and columns that share no observation.
         loose_share: Of the entries in no such row or column and inside a block, the share that
-            the pattern leaves free at rank r. None if the table is too large for the test.
+            the pattern leaves free at rank r. None if it was not tested.
+        timed_out: Whether the time limit cut the fit, or that test, short.
         problems: One sentence for each kind of entry that the observations do not determine.
     """
 
@@ -73,6 +75,7 @@ class Diagnostics:
     thin_columns: tuple[int, ...]
     blocks: int
     loose_share: float | None
+    timed_out: bool
     problems: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -92,6 +95,7 @@ def diagnose(
     model: FactorModel,
     scores: np.ndarray,
     names: Names,
+    deadline: float,
 ) -> Diagnostics:
     """Judge a fitted model."""
     (m, n), rank = seen.shape, model.rank
@@ -101,7 +105,7 @@ def diagnose(
     solid = core(seen.where(~constant[seen.columns]), rank, column_needs)
     thin_rows = _thin(seen.row_counts, n, solid.row_counts < rank)
     thin_columns = _thin(seen.column_counts, m, ~constant & (solid.column_counts < column_needs))
-    loose = loose_share(solid, rank, blocks)
+    loose = loose_share(solid, rank, blocks, deadline)
 
     problems = unrecoverable(blocks, names) + too_thin(thin_rows, thin_columns, rank, names)
     if loose:
@@ -109,7 +113,9 @@ def diagnose(
             f"The observations are too few, or their groups too weakly linked, for rank {rank}: "
             f"about {loose:.1%} of the entries are not determined, and their values are guesses."
         )
-    if not rank and model.units.varying.sum() > 1 and len(seen) < m * n:
+    if timed_out := time.monotonic() > deadline:
+        problems.append("Time ran out, so the rank may be too low and the estimates rough.")
+    elif not rank and model.units.varying.sum() > 1 and len(seen) < m * n:
         problems.append("No low-rank structure stands out from the noise: gaps get column means.")
     return Diagnostics(
         rank,
@@ -121,6 +127,7 @@ def diagnose(
         thin_columns,
         blocks.count,
         loose,
+        timed_out,
         tuple(problems),
     )
 

@@ -66,6 +66,8 @@ class _RankSearch:
         noise = np.full(n, sweeper.known_noise or 0.1)
         state = sweeper.begin(start.left * np.sqrt(m), start.values**2 / (m * n), noise)
         state = self._add_components(self._settle(state))
+        if sweeper.late:
+            return state
         if sweeper.known_noise is None:
             state = self._try_lower_noise(state)
             if state.columns.noise.max() > 1e3 * state.noise:

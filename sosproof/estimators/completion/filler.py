@@ -1,6 +1,5 @@
 """A fitted table that fills the gaps of any rows: the numerical part of the two estimators."""
 
-import time
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,7 +9,7 @@ from sosproof.clock import deadline_after
 from sosproof.estimators.completion.diagnostics import Diagnostics, Names, too_thin
 from sosproof.estimators.completion.factors import fit_factors
 from sosproof.estimators.completion.graph import Blocks
-from sosproof.estimators.completion.model import FactorModel
+from sosproof.estimators.completion.model import BATCH, FactorModel
 from sosproof.estimators.completion.observations import Observations
 from sosproof.estimators.completion.options import check_level, check_tol
 from sosproof.estimators.completion.program import require_observations, solve
@@ -26,7 +25,6 @@ class Filler:
         means: The mean of each column's observed entries; 0 for an empty column.
         sigma: The noise's deviation in each column; NaN for an empty column.
         completion: The SDP's result, if there was no refit.
-        timed_out: Whether the time limit cut the fit short.
     """
 
     model: FactorModel
@@ -35,7 +33,10 @@ class Filler:
     sigma: np.ndarray
     diagnostics: Diagnostics
     completion: Completion | None
-    timed_out: bool
+
+    @property
+    def timed_out(self) -> bool:
+        return self.diagnostics.timed_out
 
     def usable(self, seen: Observations) -> Observations:
         """The entries in columns that the fit has seen."""
@@ -48,14 +49,15 @@ class Filler:
         """
         require_room(seen.shape)
         pieces, rows, blocks = self._pieces(seen)
-        scores, loadings = self.model.scores(pieces), self.model.loadings
+        scores = self.model.scores(pieces)
+        all_loadings, all_offsets = self.model.loadings, self.model.offsets
         filled = np.empty(seen.shape)
         filled[:] = self.means if with_means else np.nan
         for block in np.unique(blocks):
-            mine, columns = blocks == block, self.blocks.columns == block
-            filled[np.ix_(rows[mine], columns)] = (
-                scores[mine] @ loadings[columns].T + self.model.offsets[columns]
-            )
+            mine, columns = np.flatnonzero(blocks == block), self.blocks.columns == block
+            loadings, offsets = all_loadings[columns].T, all_offsets[columns]
+            for part in np.array_split(mine, 1 + len(mine) * len(offsets) // BATCH):
+                filled[np.ix_(rows[part], columns)] = scores[part] @ loadings + offsets
         filled[seen.rows, seen.columns] = seen.values
         return filled
 
@@ -111,7 +113,6 @@ def fit_filler(
             pilot = fit_factors(seen, start=answer, sigma=noise, deadline=deadline)
             rank = pilot.rank + pilot.has_offsets
         model = FactorModel.of_matrix(seen, answer.truncated(rank), float(found.delta))
-    timed_out = time.monotonic() > deadline
-    fit = Refit(seen, found.blocks if found else Blocks.of(seen), model, names)
+    fit = Refit(seen, found.blocks if found else Blocks.of(seen), model, names, deadline)
     means = seen.column_sums(seen.values) / np.maximum(seen.column_counts, 1)
-    return Filler(model, fit.blocks, means, fit.sigma, fit.diagnostics, found, timed_out)
+    return Filler(model, fit.blocks, means, fit.sigma, fit.diagnostics, found)

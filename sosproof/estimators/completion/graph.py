@@ -3,6 +3,7 @@
 The pattern is a bipartite graph: a vertex for each row and column, an edge for each observation.
 """
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,12 +60,13 @@ def core(seen: Observations, row_needs: int, column_needs: int) -> Observations:
         seen = seen.where(enough)
 
 
-def loose_share(seen: Observations, rank: int, blocks: Blocks) -> float | None:
+def loose_share(seen: Observations, rank: int, blocks: Blocks, deadline: float) -> float | None:
     """The share of entries inside the blocks that can move while rank and observations stay.
 
     Every row and column of `seen` has none or at least `rank` entries. At a random UVᵀ, a random
     motion (dU, dV) is projected onto those that fix the observed entries to first order. With
     probability 1, the entries that it still moves are those that the pattern leaves free.
+    None if the table is too large for that, or time runs out.
     """
     from scipy.sparse.linalg import LinearOperator, cg
 
@@ -72,7 +74,7 @@ def loose_share(seen: Observations, rank: int, blocks: Blocks) -> float | None:
     (m, n), rng = seen.shape, np.random.default_rng(0)
     if not (rank and 0 < len(seen) < m * n):
         return 0.0
-    if (m + n) * rank**2 > _MAX_MOMENTS:
+    if (m + n) * rank**2 > _MAX_MOMENTS or time.monotonic() > deadline:
         return None
     point, motion = rng.standard_normal((2, m + n, rank))
 
@@ -83,17 +85,20 @@ def loose_share(seen: Observations, rank: int, blocks: Blocks) -> float | None:
         change = seen.spread(moved(seen, step.reshape(-1, rank)))
         return np.concatenate([change @ point[m:], change.T @ point[:m]]).ravel()
 
+    def watch(_: np.ndarray) -> None:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
     mask, squares = seen.mask(), (point[:, :, None] * point[:, None, :]).reshape(m + n, -1)
     diagonal = np.concatenate([mask @ squares[m:], mask.T @ squares[:m]])
     inverse = np.linalg.inv(diagonal.reshape(-1, rank, rank))
     shape = (motion.size, motion.size)
-    seen_part, _ = cg(
-        LinearOperator(shape, normal, dtype=float),
-        normal(motion),
-        M=LinearOperator(shape, lambda x: (inverse @ x.reshape(-1, rank, 1)).ravel(), dtype=float),
-        rtol=1e-8,
-        maxiter=500,
-    )
+    system = LinearOperator(shape, normal, dtype=float)
+    guide = LinearOperator(shape, lambda x: (inverse @ x.reshape(-1, rank, 1)).ravel(), dtype=float)
+    try:
+        seen_part, _ = cg(system, normal(motion), M=guide, rtol=1e-8, maxiter=500, callback=watch)
+    except TimeoutError:
+        return None
     rows, columns = np.divmod(np.unique(rng.integers(m * n, size=_PROBES)), n)
     inside = blocks.linked(np.flatnonzero(kept_rows)[rows], np.flatnonzero(kept_columns)[columns])
     probes = Observations((m, n), rows, columns, np.zeros(len(rows))).where(inside)

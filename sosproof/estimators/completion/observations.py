@@ -20,6 +20,8 @@ def numeric_frame(table: Any) -> Any:
     """Refuse a DataFrame's column of text or dates by name; write its gaps as NaN."""
     if not hasattr(table, "select_dtypes"):
         return table
+    if hasattr(table, "sparse"):  # its fill value is an entry like any other
+        table = table.sparse.to_dense()
     for name, column in table.select_dtypes(exclude=["floating", "integer", "bool"]).items():
         if not all(isinstance(value, Real | Decimal) for value in column.dropna()):
             raise InputError(f"column {name!r} must hold real numbers: leave it out, or encode it")

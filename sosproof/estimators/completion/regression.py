@@ -27,7 +27,7 @@ class PrincipalRegression:
         intercept: The intercept.
         rank: The number of components that was used.
         cv_rmse: The leave-one-out error with 0, 1, 2, ... components.
-        filler: The model of the table, with its `sigma`, `completion` and `timed_out`.
+        filler: The model of the table, with its `sigma` and `completion`.
     """
 
     coef: np.ndarray

@@ -73,6 +73,7 @@ class Refit(_Factored):
 
     model: FactorModel
     names: Names
+    deadline: float
 
     @property
     def rank(self) -> int:
@@ -105,7 +106,8 @@ class Refit(_Factored):
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """What is undetermined at this rank, and the quantities in the recovery theorem."""
-        return diagnose(self.seen, self.blocks, self.model, self.factors[0][:, :-1], self.names)
+        scores = self.factors[0][:, :-1]
+        return diagnose(self.seen, self.blocks, self.model, scores, self.names, self.deadline)
 
     def __str__(self) -> str:
         size = f"{self.shape[0]} × {self.shape[1]}"
@@ -186,7 +188,7 @@ class Completion(_Factored):
         if rank in self._refits:
             return self._refits[rank]
         model = fit_factors(self.seen, start=self.solution.primal, rank=rank, deadline=deadline)
-        refit = Refit(self.seen, self.blocks, model, self.names)
+        refit = Refit(self.seen, self.blocks, model, self.names, deadline)
         if deadline == np.inf:
             self._refits[rank] = refit
         return refit
