@@ -6,11 +6,12 @@ end on it after some tens of eigendecompositions, with no Schur complement to fo
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import splu
 
 from sosproof.solvers.sdp import SDP, symmetric
@@ -79,25 +80,43 @@ class _Affine:
 
     def __init__(self, sdp: SDP, more: sparse.sparray, target: np.ndarray) -> None:
         rows = sparse.vstack([sdp.A, more], format="csr")
-        lengths = np.sqrt(rows.power(2).sum(axis=1))
+        lengths = np.sqrt(rows.power(2) @ (1 / sdp.cone.multiplicity))
         lengths[lengths == 0] = 1.0
         self.rows, self.target = sparse.diags_array(1 / lengths) @ rows, target / lengths
         self.adjoint = sparse.diags_array(1 / sdp.cone.multiplicity) @ self.rows.T.tocsr()
-        # The rows are dependent, hence the ridge. Refinement removes the error that it makes.
-        gram = self.rows @ self.adjoint + 1e-11 * sparse.eye_array(len(target))
-        self.factors = splu(
-            gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
+        # Rows that share no column with another of the SDP's are orthonormal, and need no solve.
+        own = self.rows[: len(sdp.b)]
+        shared = np.bincount(own.indices, minlength=own.shape[1]) > 1
+        self.simple = np.flatnonzero((abs(own) @ shared == 0) & (np.diff(own.indptr) > 0))
+        self.others = np.setdiff1d(np.arange(len(target)), self.simple)
+        self.coupling = self.rows[self.simple] @ (adjoint := self.adjoint[:, self.others])
+        self.back = self.coupling.T.tocsr()
+        self.solve = _factorised(self.rows[self.others] @ adjoint - self.back @ self.coupling)
 
     def project(self, x: np.ndarray) -> np.ndarray:
         """The nearest solution."""
-        return x + self.adjoint @ self.factors.solve(self.target - self.rows @ x)
+        y = self.target - self.rows @ x
+        y[self.others] = self.solve(y[self.others] - self.back @ y[self.simple])
+        y[self.simple] -= self.coupling @ y[self.others]
+        return x + self.adjoint @ y
 
     def solution(self, x: np.ndarray) -> np.ndarray | None:
         """The nearest solution to full accuracy, or None if the equations contradict each other."""
         x = self.project(self.project(x))
         error = np.abs(self.target - self.rows @ x).max(initial=0)
         return x if error <= _CONSISTENT * np.abs(x).max(initial=0) else None
+
+
+def _factorised(gram: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
+    """A solver for dependent rows, hence the ridge. Refinement removes the error that it makes."""
+    side = gram.shape[0]
+    gram = gram + 1e-11 * sparse.eye_array(side)
+    if gram.nnz > 0.05 * side**2:
+        lower, failed = lapack.dpotrf(gram.toarray(order="F"), lower=True, overwrite_a=True)
+        if not failed:
+            return lambda y: blas.dtrsv(lower, blas.dtrsv(lower, y, lower=1), lower=1, trans=1)
+    options = {"SymmetricMode": True}
+    return splu(gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
 
 
 class _Anderson:
@@ -166,8 +185,17 @@ def _clipped(x: np.ndarray, stacks: Sequence[_Stack], margin: float) -> np.ndarr
     """The nearest point with eigenvalues of at least `margin` across the null spaces."""
     for positions, projectors in stacks:
         matrices = x[positions]
-        values, vectors = np.linalg.eigh(matrices + margin * projectors)
+        values, vectors = _rough_eigh(matrices + margin * projectors)
         low = np.count_nonzero(values < margin, axis=1).max()
         raised = vectors[:, :, :low] * np.sqrt(np.maximum(margin - values[:, None, :low], 0))
         x[positions] = matrices + raised @ raised.mT
     return x
+
+
+def _rough_eigh(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Single precision is ample beside the margin, and pays from a moderate side."""
+    if matrices.shape[1] < 40:
+        return np.linalg.eigh(matrices)
+    size = np.abs(matrices).max() or 1.0
+    values, vectors, _ = zip(*map(lapack.ssyevd, np.float32(matrices / size)), strict=True)
+    return np.array(values, float) * size, np.array(vectors, float)

@@ -43,6 +43,8 @@ def checked(objective, assume=(), **options):
         ("x**3 - x*y", ["1000 <= x <= 1001", "-50 <= y <= 3000"], 997_000_000),
         ("1234567*x**2 - 7654321*x", [], Fraction(-(7654321**2), 4 * 1234567)),
         ("-3*a - 4*b - 5*c", ["a**2 == a", "b**2 == b", "c**2 == c", "2*a + 3*b + 4*c <= 5"], -7),
+        ("(x**2 + x + 1)/(x**2 + 1)", [], "1/2"),
+        ("a + b + c", ["a*b*c == 8", "a > 0", "b > 0", "c > 0"], 6),
         (GOLDSTEIN_PRICE, [], 3),
     ],
 )
@@ -59,6 +61,15 @@ def test_a_rational_optimum_is_exact(objective, assume, value):
         ("(x/1000)**4 - x/1000", [], -0.75 * 4 ** (-1 / 3)),
         ("x + y", ["x**2 + y**2 == 1"], -math.sqrt(2)),
         ("x + y", ["x**2 + y**2 <= 1"], -math.sqrt(2)),
+        ("x", ["x**2 == 2"], -math.sqrt(2)),
+        ("x + 2*y", ["x**2 + y**2 == 3"], -math.sqrt(15)),
+        ("x + y", ["x**2 + y**2 == 3", "x >= -1"], -1 - math.sqrt(2)),
+        ("-a - b", ["a**4 + b**4 == 1"], -(2**0.75)),
+        (
+            "a + 2*b + 3*c + 5*d",
+            ["a**2 + c**2 == 1", "b**2 + d**2 == 1", "a*b + c*d == 0"],
+            -(41**0.5),
+        ),
         ("sqrt(x**2 + 1) - x/2", [], math.sqrt(3) / 2),
     ],
 )
@@ -104,8 +115,9 @@ def test_what_cannot_be_settled_is_said():
         found = sos.minimize(objective, **options)
         assert (found.status, found.lower) == ("undecided", None)
         assert cause in str(found)
-    irrational = checked("x", ["x**2 == 2"])
-    assert (irrational.status, irrational.upper) == ("bounded", None)
+    dependent = checked("x", ["x**2 == 2", "x**4 == 4"])
+    assert (dependent.status, dependent.upper) == ("bounded", None)
+    assert "near x = -1.414" in str(dependent)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +151,12 @@ def test_max_cut_at_degree_four_matches_enumeration():
     unit = float(max(map(abs, objective.terms.values())))
     least = round(Polynomials.of([objective], names(10))(corners).min() * unit)
     assert checked(objective, spins, degree=4).lower == least
+
+
+def test_many_optimal_cuts_are_still_exact():
+    found = checked(*max_cut(15, 22), degree=4)
+    assert found.status == "exact"
+    assert len(found.minimizers) > 10
 
 
 def test_the_low_rank_method_agrees_with_the_interior_point_method():

@@ -11,6 +11,7 @@ from sosproof.kernel.psd import Factor, Square, is_psd
 
 _FACTOR_FROM = 17  # the side from which elimination is the slower test
 _CLEARLY = 1e-11  # an eigenvalue, at unit diagonal, whose sign floats cannot mistake
+_SURELY = 1e-9  # and one so far above their errors that the kernel is bound to accept the factor
 
 
 def square_of(basis: Sequence[Poly], gram: fmpq_mat) -> Square | None:
@@ -27,8 +28,10 @@ def square_of(basis: Sequence[Poly], gram: fmpq_mat) -> Square | None:
         least = least_eigenvalue(matrix)
         if least < -_CLEARLY:
             return None
-        if least > 0 and (factor := _factor(matrix, least)) and is_psd(gram, factor):
-            return Square(square.basis, gram, factor)
+        if least > 0 and (factor := _factor(matrix, least)):
+            spread = matrix.diagonal().max() / matrix.diagonal().min()
+            if least > _SURELY * math.sqrt(spread) or is_psd(gram, factor):
+                return Square(square.basis, gram, factor)
     return square if is_psd(gram) else None
 
 

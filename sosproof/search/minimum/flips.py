@@ -3,11 +3,11 @@
 import time
 
 import numpy as np
-from flint import fmpq_poly
+from flint import fmpq, fmpq_poly
 
 from sosproof.algebra.rewriting import Rules
 from sosproof.kernel.poly import Poly
-from sosproof.kernel.statement import Statement
+from sosproof.search.points.descent import Landscape
 from sosproof.search.points.numeric import Polynomials
 
 _MOST_OPTIMA = 64
@@ -16,8 +16,9 @@ _MOST_OPTIMA = 64
 class Cube:
     """The problem in multilinear form, where a flip changes a polynomial by gradient × move."""
 
-    def __init__(self, setting: Statement, objective: Poly, variables: list[str]) -> None:
-        pairs: dict[str, tuple[Poly, list[float]]] = {}
+    def __init__(self, landscape: Landscape) -> None:
+        setting, objective, variables = landscape.setting, landscape.objective, landscape.variables
+        pairs: dict[str, tuple[Poly, list[fmpq]]] = {}
         for relation in (h.relation for h in setting.hypotheses):
             if relation.op == "==" and (values := _two_values(relation.poly)):
                 pairs[min(relation.poly.atoms)] = relation.poly, values
@@ -27,12 +28,20 @@ class Cube:
         rules = Rules(poly for poly, _ in pairs.values())
         others = [(rules.normal_form(h.relation.poly), h.relation.op) for h in setting.hypotheses]
         others = [(poly, op) for poly, op in others if poly and op != "!="]
-        self.values = np.array([pairs[name][1] for name in variables])
+        self._exact = {name: pairs[name][1] for name in variables}
+        self.values = np.array([*self._exact.values()], float)
+        self.unconstrained = len(setting.hypotheses) == len(variables)
         self.equal = np.array([op == "==" for _, op in others], bool)
         if any(len({*m}) < len(m) for m in objective.terms):
             objective = rules.normal_form(objective)
         polys = [objective, *(poly for poly, _ in others)]
-        self.polys = Polynomials.of(polys, variables)
+        same = objective is landscape.objective and not others
+        self.polys = landscape.cost if same else Polynomials.of(polys, variables)
+
+    def vertex(self, point: np.ndarray) -> dict[str, fmpq]:
+        """The nearest vertex, exactly."""
+        sides = np.abs(point[:, None] - self.values).argmin(axis=1).tolist()
+        return {name: pair[n] for (name, pair), n in zip(self._exact.items(), sides, strict=True)}
 
     def search(self, starts: np.ndarray, deadline: float) -> np.ndarray:
         """The best vertices met on walks from those nearest to the starts."""
@@ -66,10 +75,10 @@ class Cube:
         return values[:, 0] + penalty * np.where(violations > 1e-9, violations, 0).sum(axis=1)
 
 
-def _two_values(poly: Poly) -> list[float] | None:
+def _two_values(poly: Poly) -> list[fmpq] | None:
     """The roots of a quadratic in one variable, if they are distinct and rational."""
     if len(poly.atoms) != 1 or poly.size()[0] != 2:
         return None
     name = min(poly.atoms)
     roots = fmpq_poly([poly.terms.get((name,) * n, 0) for n in range(3)]).roots()
-    return [float(root) for root, _ in roots] if len(roots) == 2 else None
+    return [root for root, _ in roots] if len(roots) == 2 else None

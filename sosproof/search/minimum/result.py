@@ -27,8 +27,9 @@ class Optimum:
             if there is a lower bound but a gap remains; "infeasible" if the hypotheses are proved
             to contradict each other; "undecided" if there is no lower bound.
         lower: A proved lower bound, or None.
-        upper: The value at `point`, rounded up if it is irrational; or None.
-        point: A rational point that satisfies the hypotheses exactly, or None.
+        upper: A proved upper bound, or None. It is the value at `point`, if there is one.
+        point: A rational point that satisfies the hypotheses exactly. None if there is none near
+            the minimiser; `upper` then comes from a tiny box that holds an irrational one.
         minimizers: The points found that are optimal to the tolerance, in floats.
         certificate: Proves both bounds, or the infeasibility.
         reason: Why the bounds are not closer, and what to try.
@@ -67,9 +68,9 @@ class Optimum:
             return "infeasible: the hypotheses contradict each other"
         bounds = between(self.lower, "minimum", self.upper)
         text = f"minimum = {self.lower}" if self.status == "exact" else f"{self.status}: {bounds}"
-        if self.point:
-            shown = (f"{name} = {_short(value)}" for name, value in self.point.items())
-            text += f" at {brief(', '.join(shown), 120)}"
+        if where := self.point or next(iter(self.minimizers), None):
+            shown = ", ".join(f"{name} = {_short(value)}" for name, value in where.items())
+            text += f" {'at' if self.point else 'near'} {brief(shown, 120)}"
         return f"{text}\n{self.reason}".strip()
 
 
@@ -91,5 +92,6 @@ def _flattened(step: Step) -> dict[tuple[str, ...], Poly]:
     return total
 
 
-def _short(value: Fraction) -> str:
-    return str(value) if value.denominator < 10**4 else f"{float(value):.9g}..."
+def _short(value: Fraction | float) -> str:
+    simple = isinstance(value, Fraction) and value.denominator < 10**4
+    return str(value) if simple else f"{float(value):.9g}..."

@@ -1,7 +1,7 @@
 """One relaxation of a minimum: the largest λ for which objective − λ has a flat certificate."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -16,8 +16,9 @@ from sosproof.search.exact.facial import forecast, solve_exactly
 from sosproof.search.exact.rounding import Exact, round_point
 from sosproof.search.levels import LARGE, Level, dual_of, pinned, shortest_below
 from sosproof.search.minimum.chart import Chart
+from sosproof.search.minimum.division import round_by_degree
 from sosproof.search.minimum.shapes import Shape
-from sosproof.search.minimum.tight import Vanishing, null_spaces, round_by_degree
+from sosproof.search.minimum.tight import Vanishing, null_spaces
 from sosproof.search.points.snap import Point
 from sosproof.search.problem import Known
 from sosproof.search.pseudo import PseudoExpectation
@@ -47,6 +48,12 @@ class Rung:
     def __init__(self, chart: Chart, shape: Shape, solver: str | None, deadline: float) -> None:
         self.chart, self.shape, self.solver, self.deadline = chart, shape, solver, deadline
         self.identity = self._ansatz(chart.objective, (-ONE,))
+
+    @property
+    def layout(self) -> Hashable:
+        """Equal for equal relaxations. Pruning can undo a rise in degree."""
+        sdp = self.relaxation.sdp
+        return self.chart, sdp.cone, sdp.A.shape, sdp.A.indices.tobytes(), sdp.A.data.tobytes()
 
     @cached_property
     def relaxation(self) -> Relaxation:

@@ -3,12 +3,13 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
+import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.convert import Formula, is_term, to_objective
@@ -22,6 +23,7 @@ from sosproof.kernel.proof import Step
 from sosproof.kernel.statement import FALSE, Relation, Statement
 from sosproof.search.levels import LARGE, Level, checked_tolerance, shortest_below
 from sosproof.search.minimum.chart import Chart
+from sosproof.search.minimum.crossing import Crossing, crossing
 from sosproof.search.minimum.incumbent import Incumbent
 from sosproof.search.minimum.result import Optimum, Status
 from sosproof.search.minimum.rung import Bound, Rung
@@ -92,7 +94,7 @@ def _read(objective: Formula, assume: Formula | Iterable[Formula]) -> tuple[Stat
         )
     setting, poly = to_objective(objective, assume)
     for p in (poly, *(h.relation.poly for h in setting.given)):
-        if not fmpq(10) ** -100 < scale(p) < fmpq(10) ** 100:
+        if p.size()[1] > 300 and not fmpq(10) ** -100 < scale(p) < fmpq(10) ** 100:
             raise LimitExceeded(
                 "a formula's largest coefficient is outside 1e-100 to 1e100: rescale it"
             )
@@ -116,9 +118,11 @@ class _Search:
         self.bound: Bound | None = None
         self.dual: Callable[[], PseudoExpectation | None] | None = None
         self.level = -math.inf  # the best value of a relaxation, in floats
-        self.unit = float(scale(objective - objective.terms.get((), 0)))
         self.degree = 0  # the highest that was tried
-        self.seems_empty = False
+        self.sparse = False  # whether the last one was
+        self.tried: set[Hashable] = set()
+        self.unproved: list[tuple[Rung, Level]] = []
+        self.explored = self.seems_empty = False
 
     def run(self, degree: int | None, sparsity: Sparsity) -> Optimum:
         """Climb until the bounds meet, and have the kernel check them."""
@@ -156,6 +160,7 @@ class _Search:
                 or not seconds_left(self.deadline)
             ):
                 break
+        self._certify_best()
         if degree is None and len(chart.variables) <= _PROVER_VARIABLES and not best.runs_off:
             self._ask_prover()
         return self._result(domains, self._reason(degree))
@@ -179,36 +184,70 @@ class _Search:
     def _climb(self, rung: Rung) -> bool:
         """Improve both bounds with one relaxation. False if another chart may do better."""
         best, first = self.best, not self.degree
-        if (
-            (rung.seconds > LARGE or rung.shape.sparsity)
-            and self.solver is None
-            and len(best.points)
-            and self._may_be_tight(rung)
-        ):
-            value = next(best.rational_values(), fmpq(*best.estimate.as_integer_ratio()))
-            zeros = best.zeros if not self.setting.definitions else []
-            if bound := rung.from_minimisers(best.points, zeros, value, self._loss(best.estimate)):
-                self.degree, self.dual = rung.shape.degree, partial(rung.distribution, best.points)
-                self._offer(bound)
-                return True
+        if (layout := rung.layout) in self.tried:
+            return True
+        self.tried.add(layout)
+        if 30 * rung.seconds + 1 > min(seconds_left(self.deadline), 10):
+            self._certify_best()
+        if self._is_tight(rung):
+            return True
         if not first and rung.seconds > min(seconds_left(self.deadline) / 2, 60):
             return True
-        self.degree = max(self.degree, rung.shape.degree)
+        self.degree, self.sparse = max(self.degree, rung.shape.degree), bool(rung.shape.sparsity)
         level = rung.solve(best.points, self._loss(best.estimate if len(best.points) else 0.0) / 2)
         if level.x is None:
             self.seems_empty = level.answer.status == "unbounded" and best.point is None
             return level.answer.status in ("infeasible", "time_limit") or self.seems_empty
         value = -level.value
-        if self.bound and not self._closed() and value <= self.level + self._loss(value):
+        if self.bound and value <= self.level + self._loss(value):
             return True
         self.level, self.dual = value, partial(rung.dual, level)
         self._follow(value)
+        if self.bound and rung.seconds <= LARGE and value < best.estimate - 10 * self._loss(value):
+            self.unproved.append((rung, level))  # the next relaxation may well do better
+            return True
+        return self._certify(rung, level)
+
+    def _certify_best(self) -> None:
+        """Prove the best of the levels that were put off."""
+        while self.unproved:
+            rung, level = self.unproved.pop()
+            if (self.bound and float(self.bound.value) >= -level.value) or self._certify(
+                rung, level
+            ):
+                self.unproved.clear()
+
+    def _certify(self, rung: Rung, level: Level) -> bool:
+        """Prove a bound from a level in floats. False if it falls clearly short of the level."""
+        value = -level.value
         self._offer(bound := self._exactly(rung, level) or rung.below(level, self._loss(value)))
         return bound is not None and value - float(bound.value) <= 3 * self._loss(value)
 
-    def _may_be_tight(self, rung: Rung) -> bool:
-        """At degree 2, a large problem with integer variables almost never is."""
-        return not (self.best.discrete and rung.shape.degree <= 2)
+    def _is_tight(self, rung: Rung) -> bool:
+        """Try to prove that the best points are the minimisers, which is cheaper than a solve."""
+        best = self.best
+        hopeless = best.discrete and rung.shape.degree <= 2
+        if hopeless or self.solver or not (rung.seconds > LARGE or rung.shape.sparsity):
+            return False
+        while len(points := best.points):
+            value = next(best.rational_values(), fmpq(*best.estimate.as_integer_ratio()))
+            zeros = best.zeros if not self.setting.definitions else []
+            if bound := rung.from_minimisers(points, zeros, value, self._loss(best.estimate)):
+                self.degree, self.dual = rung.shape.degree, partial(rung.distribution, points)
+                self._offer(bound)
+                return True
+            before = best.estimate
+            if rung.seconds > 5 * LARGE:
+                self._explore()
+            if len(best.points) <= len(points) and best.estimate >= before - best.noise:
+                break
+        return False
+
+    def _explore(self) -> None:
+        """A second and longer local search, once."""
+        if not self.explored:
+            self.explored = True
+            self.best.explore(0.05, seed=1)
 
     def _follow(self, value: float) -> None:
         """Search from the moments: their atoms if they have any, and Gaussian samples."""
@@ -225,7 +264,7 @@ class _Search:
                 ]
         best.follow(hints)
         if best.estimate > value + self._loss(value):
-            best.explore(0.05, seed=1)
+            self._explore()
 
     def _exactly(self, rung: Rung, level: Level) -> Bound | None:
         """The relaxation's own value, if it is recognised as a rational and has a certificate."""
@@ -234,7 +273,9 @@ class _Search:
         zeros = [] if self.setting.definitions else self.best.zeros
         if attained and zeros and (bound := rung.at_zeros(attained[0], zeros)):
             return bound
-        exact = attained[0] if attained else recognised(value, 1e-8 * max(abs(value), self.unit))
+        exact = (
+            attained[0] if attained else recognised(value, 1e-8 * max(abs(value), self.best.unit))
+        )
         return rung.at(exact) if exact is not None and rung.seconds < 1 else None
 
     def _ask_prover(self) -> None:
@@ -265,7 +306,7 @@ class _Search:
 
     def _loss(self, value: float) -> float:
         """How much a bound near this value may give up in order to be rounded."""
-        return self.tolerance / 4 * max(abs(value), _FLOOR * min(self.unit, 1.0))
+        return self.tolerance / 4 * max(abs(value), _FLOOR * min(self.best.unit, 1.0))
 
     def _closed(self) -> bool:
         """Whether the lower bound has reached the best point, which need not be rational."""
@@ -278,23 +319,27 @@ class _Search:
 
     def _reason(self, degree: int | None) -> str:
         if self._closed():
-            return "No rational point near the minimiser was found to meet the hypotheses exactly."
+            return (
+                "The lower bound is attained in floats, at `minimizers`, but no point there was "
+                "proved to meet the hypotheses: remove any equality that the others imply."
+            )
         if self.best.runs_off:
             return "The objective seems to have no lower bound."
         if not seconds_left(self.deadline) or not self.degree:
             return "The time limit stopped the search: raise time_limit."
         found = "leave this gap" if self.bound else "give no lower bound"
         advice = "a higher degree" if degree is not None else "a higher degree or time_limit"
-        return (
-            f"Relaxations up to degree {self.degree} {found}: try {advice}, or bound the variables."
-        )
+        other = 'sparsity="dense"' if self.sparse else "bounds on the variables"
+        return f"Relaxations up to degree {self.degree} {found}: try {advice}, or {other}."
 
     def _result(self, domains: tuple[Step, ...], reason: str) -> Optimum:
         best, bound = self.best, self.bound
-        if bound is None and best.point is None:
-            return Optimum("undecided", reason=reason, _dual=self.dual)
         point = None if best.point is None else {v: fraction(x) for v, x in best.point.items()}
         content = Minimum(self.setting, self.objective, point=point)
+        if box := self._crossing():
+            content, point = replace(content, point=box.centre, directions=box.directions), None
+        if bound is None and content.point is None:
+            return Optimum("undecided", reason=reason, _dual=self.dual)
         if bound is not None:
             content = replace(content, lower=fraction(bound.value), proofs=(*domains, bound.proof))
         certificate = Certificate.checked(content)
@@ -304,6 +349,16 @@ class _Search:
         minimizers = tuple(dict(zip(best.landscape.free, row, strict=False)) for row in rows)
         reason = "" if status in ("exact", "tight") else reason
         return Optimum(status, lower, upper, point, minimizers, certificate, reason, self.dual)
+
+    def _crossing(self) -> Crossing | None:
+        """A box around the best point, if no rational point is nearly as good."""
+        best = self.best
+        attained = math.inf if best.upper is None else float(best.upper)
+        if not len(best.points) or attained <= best.estimate + self._loss(best.estimate):
+            return None
+        with np.errstate(all="ignore"):
+            box = crossing(best.landscape, best.points[0])
+        return box if box and float(box.upper) < attained else None
 
     def _status(self, lower: Fraction | None, upper: Fraction | None) -> Status:
         if lower is None:

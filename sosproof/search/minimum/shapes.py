@@ -42,6 +42,9 @@ def shapes(
         top = max(map(total_degree, (chart.objective, *(k.poly for k in chart.known))))
         even = max(top + top % 2, 2)
         degrees = [*[1] * (top <= 1), *range(even, even + 2 * _MOST_RAISES + 1, 2)]
+        if any(k.signed and total_degree(k.poly) % 2 for k in chart.known):
+            # Odd hypotheses fill the next degree with the squares of this one: strong, and cheap.
+            degrees = sorted({*degrees, *(d for d in range(3, degrees[-1], 2) if d >= top)})
     else:
         degrees = [checked_degree(degree)]
     return _affordable(chart, degrees, sparsity, deadline)
@@ -61,9 +64,16 @@ def _affordable(
             building = 3e-6 * sum(side**2 for side in sides)
             if (first or max(sides) <= _RAISED_SIDE) and building < seconds_left(deadline):
                 yield Shape(degree, 1, kind)
-                if 2 <= inequalities <= 12 and degree > 1:
-                    yield Shape(degree, min(degree, 3 if inequalities <= 6 else 2), kind)
+                if (products := _products(inequalities, degree)) > 1:
+                    yield Shape(degree, products, kind)
             first = False
+
+
+def _products(inequalities: int, degree: int) -> int:
+    """The most hypotheses to multiply. In degree 2 or 3 a product costs one scalar."""
+    if inequalities <= 6 or (degree == 3 and inequalities <= 16):
+        return min(3, degree, inequalities)
+    return min(2, degree) if inequalities <= (70 if degree <= 3 else 12) else 1
 
 
 def _layouts(
@@ -75,6 +85,9 @@ def _layouts(
         sparsity == "auto" and dense <= (150 if degree <= 3 else _SMALL_SIDE)
     ):
         yield None, [dense]
+        return
+    if sparsity == "auto" and len(chart.objective.terms) > dense**2 / 8:
+        yield None, [dense]  # with so many terms the variables all meet
         return
     groups = [*chart.objective.terms, *(k.poly.atoms for k in chart.known)]
     sides = [_side(len(clique), degree) for clique in variable_cliques(chart.variables, groups)]

@@ -114,9 +114,9 @@ class Shor:
         weights = diagonal[[self._index[name] for name in names]] / np.array(signs, float)
         return (factor @ factor.T)[triangle(len(cost))], np.append(diagonal.sum(), weights)
 
-    def _places(self, poly: Poly) -> list[tuple[int, ...]]:
-        get = self._index.__getitem__
-        return [(0, 0, *map(get, monomial))[-2:] for monomial in poly.terms]
+    def _places(self, poly: Poly) -> list[tuple[int, int]]:
+        index = self._index
+        return [(index[m[0]] if len(m) > 1 else 0, index[m[-1]] if m else 0) for m in poly.terms]
 
     def _rows(self, polys: Sequence[Poly], cone: Cone) -> sparse.csr_array:
         columns = [cone.index(0, i, j) for poly in polys for i, j in self._places(poly)]

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra.rewriting import graded
-from sosproof.search.exact.rounding import Exact, accepted
 from sosproof.search.points.numeric import Polynomials
 from sosproof.search.points.snap import Point, value_at
 from sosproof.search.relaxations.relaxation import Face, Relaxation
@@ -84,32 +82,3 @@ class Vanishing:
             for pivot, row in zip(pivots, rows, strict=True):
                 polynomial[face[pivot]] = -row[a]
         return vanishing, np.array(leading, int)
-
-
-def round_by_degree(relaxation: Relaxation, x: np.ndarray, bound: fmpq, bits: int) -> Exact | None:
-    """An exact solution near a well interior x, with the first unknown held at `bound`.
-
-    The residual is divided by the columns as by a Gröbner basis: its highest monomial is cancelled
-    with a column that leads with it. That takes no linear system, however large the face.
-    """
-    monomials = [m or () for _, m in relaxation.equations.rows]
-    order = sorted(range(len(relaxation.rows)), key=lambda n: graded(monomials[relaxation.rows[n]]))
-    matrix = abs(relaxation.sdp.A[order][:, 1:]).tocsc()
-    matrix.sort_indices()
-    used = np.flatnonzero(np.diff(matrix.indptr))
-    last = matrix.indptr[used + 1] - 1
-    by_merit = np.argsort(-matrix.data[last] / matrix.sum(axis=0)[used], kind="stable")
-    leads, first = np.unique(matrix.indices[last][by_merit], return_index=True)
-    rows, positions = relaxation.rows[np.array(order)[leads]], 1 + used[by_merit[first]]
-
-    shift = bits - math.frexp(np.abs(x[1:]).max(initial=0))[1]
-    unit = fmpq(2) ** -shift
-    exact = [bound, *(n * unit for n in np.rint(np.ldexp(x[1:], shift)).astype(int).tolist())]
-    left = relaxation.residual(exact)
-    for row, position in zip(rows[::-1].tolist(), positions[::-1].tolist(), strict=True):
-        if left[row] and (column := relaxation.column(position)).get(row):
-            change = left[row] / column[row]
-            exact[position] += change
-            for other, c in column.items():
-                left[other] -= change * c
-    return None if any(left) else accepted(relaxation, exact)

@@ -84,10 +84,14 @@ class Equations:
         ]
         table = Table(block, np.array(places, dtype=int) + len(self.columns))
         identity, rows = self.identities[j], self.rows
-        if block.weight == ONE and identity.symmetry is None:  # the commonest block, and the largest
+        if (
+            block.weight == ONE and identity.symmetry is None
+        ):  # the commonest block, and the largest
             limits.spend(len(seen))
             forms = map(identity.rules.form, seen)
-            self.columns += [[(rows.setdefault((j, m), len(rows)), c) for m, c in f.items()] for f in forms]
+            self.columns += [
+                [(rows.setdefault((j, m), len(rows)), c) for m, c in f.items()] for f in forms
+            ]
         else:
             self.columns += [self._shifted(j, block.weight, product) for product in seen]
         return table
