@@ -29,6 +29,7 @@ _HOMES = {
     "prove_many": "search.batch",
     "trimmed_optimum": "estimators.trimmed",
     "verify": "algebra.verify",
+    "write_relaxation": "search.minimum",
 }
 __all__ = list(_HOMES)
 
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from sosproof.programs.unknowns import SOSProgram as SOSProgram
     from sosproof.search.batch import prove_many as prove_many
     from sosproof.search.minimum import minimize as minimize
+    from sosproof.search.minimum import write_relaxation as write_relaxation
     from sosproof.search.prover import prove as prove
     from sosproof.search.pseudo import PseudoExpectation as PseudoExpectation
 else:

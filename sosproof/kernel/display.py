@@ -96,7 +96,11 @@ def _gathered(terms: Terms) -> list[Summand]:
     for _, group in sorted(groups.items()):
         c, factors = _factored(group) if group else (1, [])
         if len(factors) > 1:
-            summands.append((c, [_bracketed(_gathered(factor)) for factor in factors]))
+            texts: list[str] = []
+            for parts in map(_gathered, factors):
+                number, more = parts[0] if len(parts) == 1 else (1, [_bracketed(parts)])
+                c, texts = c * number, texts + more
+            summands.append((c, texts))
         else:
             summands += _summands(group)
     return summands

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from sosproof.kernel import atoms, sums
 from sosproof.kernel.display import brief
@@ -283,6 +284,10 @@ class Inspect(Step):
     relation: Relation
 
     def derive(self, checker: Checker) -> Fact:
-        each = Hypothesis(self.relation, tuple(sorted(self.relation.poly.indices)))
-        Witness(Statement(hypotheses=(each,)), {}, checker.data)
-        return Fact(frozenset(), self.relation, checker.degree(self.relation.poly))
+        p, indices = self.relation.poly, tuple(sorted(self.relation.poly.indices))
+        if self.relation.op == "==":  # all values are 0 if the sum of their squares is
+            squares = checker.data.expand(reduce(sums.total, indices, p * p))
+            require(not squares, f"the data do not satisfy {brief(self.relation)}")
+        else:
+            Witness(Statement(hypotheses=(Hypothesis(self.relation, indices),)), {}, checker.data)
+        return Fact(frozenset(), self.relation, checker.degree(p))

@@ -192,7 +192,8 @@ class Statement:
         lines = [f"  given {hypothesis}" for hypothesis in self.hypotheses]
         lines += [f"  where {part}" for part in (*self.definitions, *self.data)]
         if self.constants:
-            lines.append(f"  where {', '.join(self.constants)} have degree 0")
+            verb = "have" if self.constants[1:] else "has"
+            lines.append(f"  where {', '.join(self.constants)} {verb} degree 0")
         return lines
 
     def __str__(self) -> str:

@@ -92,7 +92,7 @@ COVERED_BY = {
     "trimmed": ["trimmed_statement"],
     "completion": ["completion_edges", "completion_certificate"],
     "arrays": ["exact_moments", "plain_meaning"],
-    "moments": ["exact_moments", "hypercontractivity"],
+    "moments": ["exact_moments", "plain_meaning", "hypercontractivity"],
     "hyper": ["plain_meaning", "hypercontractivity"],
     "data": ["exact_moments", "rules", "plain_meaning", "stored"],
     "rules": ["rules"],

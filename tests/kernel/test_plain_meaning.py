@@ -5,14 +5,17 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from flint import fmpq_mat
 from scipy import sparse
 
 import sosproof as sos
 from sosproof import Certificate, InputError, InvalidCertificate
-from sosproof.kernel.arrays import floats
+from sosproof.kernel.arrays import exact_product, floats
 from sosproof.kernel.data import Data
 from sosproof.kernel.hyper import Evidence, LinearForm, MomentBound
 from sosproof.kernel.kinds import All, Counterexample, Inequality, Minimum
+from sosproof.kernel.moments import RoundedMap
+from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Checker
 from sosproof.kernel.rules import Evaluate, Inspect
 from sosproof.kernel.statement import FALSE, Definition, Hypothesis, Relation, Statement
@@ -80,9 +83,13 @@ def test_a_radius_is_not_about_an_impossible_error_or_an_empty_box():
     for change in (
         {"rivals": replace(content.rivals, mse=Fraction(-1, 10**9))},
         {"lows": content.highs, "highs": content.lows},
+        {"lows": (content.highs[0] + 1, content.lows[1])},
         {"radius": -content.radius},
     ):
         rejected(replace(content, **change), "negative", data=DATA["radius"])
+    none = replace(content, rivals=replace(content.rivals, h=0))
+    rejected(none, "does not fit", data=DATA["radius"])
+    rejected(replace(content, data=content.data[::-1]), "must be x", data=DATA["radius"][::-1])
 
 
 def test_data_extend_the_budget_once():
@@ -107,9 +114,30 @@ def test_a_runner_that_drops_rows_is_noticed():
         (np.ma.masked_greater([1.0, 5.0], 3), "masked"),
         (sparse.eye_array(2), "toarray"),
         (np.array(["1", "5"], object), "text"),
+        (np.array([1, "5"], object), "text"),
+        (np.array([1j]), "complex"),
         (np.array([2**53 + 1]), "not exactly a float"),
+        (np.array([Fraction(1, 3)]), "not exactly a float"),
     ],
 )
 def test_data_are_never_changed_on_the_way_in(values, cause):
     with pytest.raises(InputError, match=cause):
         floats(values)
+
+
+def test_an_average_of_small_cubes_is_exact():
+    values = [0.1, -1e-9, 3.0]
+    mean = Data({"y": values}, {"y": "i"}).expand(E(V("y[i]") ** 3))
+    assert mean == Poly.of(sum(Fraction(value) ** 3 for value in values) / 3)
+
+
+@pytest.mark.parametrize("other", [np.ones((1, 1), np.float32), np.full((1, 1), np.inf)])
+def test_exact_products_take_only_finite_doubles(other):
+    with pytest.raises(InputError, match="finite float64"):
+        exact_product(np.ones((1, 1)), other)
+
+
+def test_a_linear_map_with_too_many_digits_is_rejected():
+    assert RoundedMap(fmpq_mat([[2**81_880]] * 2), [0, 0]).depth == 4096
+    with pytest.raises(InvalidCertificate, match="too large"):
+        RoundedMap(fmpq_mat([[2**81_900]] * 2), [0, 0])
