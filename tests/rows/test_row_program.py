@@ -8,9 +8,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import minimize
 
 import sosproof as sos
+from sosproof.solvers.sdp import SDP, Cone
+from sosproof.solvers.solve import solve
 
 ROWS = 10
 RNG = np.random.default_rng(1)
@@ -67,6 +70,19 @@ def test_the_lecture_program_drops_the_outlier():
     assert E(s.w) == pytest.approx(solution.value(s.w), abs=1e-3)
     assert E(s.a) == pytest.approx(solution.value(s.a), abs=1e-3)
     assert E(s.a * s.x).shape == (ROWS, 2)
+
+
+def test_the_sdpa_file_has_the_value_of_the_relaxation(tmp_path):
+    trimmed(s := start())
+    s.p.write_sdpa(path := tmp_path / "trimmed.dat-s")
+    _, _, sides, b, *entries = map(str.split, path.read_text().splitlines())
+    cone = Cone(psd=tuple(abs(int(side)) for side in sides))
+    rows = np.zeros((len(b) + 1, cone.size))
+    for matrix, *place, entry in entries:
+        rows[int(matrix), cone.index(*(int(k) - 1 for k in place))] = float(entry)
+    rows *= cone.multiplicity
+    answer = solve(SDP(cone, sparse.csr_array(rows[1:]), np.array(b, float), -rows[0]), "CLARABEL")
+    assert -answer.value == pytest.approx(s.p.relax()(s.p.mean(s.a * s.r**2)), rel=1e-3)
 
 
 def test_powers_of_a_boolean_are_reduced():

@@ -17,6 +17,7 @@ from sosproof.programs.rows.forms import dimension
 from sosproof.programs.rows.incumbent import UNBOUNDED, falls_forever, find_point
 from sosproof.programs.rows.minorants import damp_wild_rows, floor_of
 from sosproof.programs.rows.proof import Lemmas
+from sosproof.programs.rows.relaxation import Relaxation
 from sosproof.programs.rows.results import RowPseudoExpectation
 from sosproof.programs.rows.structure import Structure
 from sosproof.programs.rows.tree import OUT_OF_TIME, ROOT_ACCURACY, Plan, Tree, root_relaxation
@@ -78,13 +79,18 @@ class Engine:
             raise InputError(UNBOUNDED)
         self.point = point
 
+    def relaxation(self) -> Relaxation:
+        """The relaxation of the highest degree, with no branching."""
+        self._require_room(degree := self.degrees[-1])
+        model = damp_wild_rows(self.model, self.point, _STEEPEST)
+        return root_relaxation(model, self.point, degree)
+
     def relax(self) -> RowPseudoExpectation:
         """The pseudo-expectation of the highest degree."""
-        self._require_room(degree := self.degrees[-1])
+        degree = self.degrees[-1]
         if self._on_floor():
             return RowPseudoExpectation.at(self.structure, self.point, degree)
-        model = damp_wild_rows(self.model, self.point, _STEEPEST)
-        relaxation = root_relaxation(model, self.point, degree)
+        relaxation = self.relaxation()
         outcome = solve_relaxation(relaxation, self.solver, self.deadline, ROOT_ACCURACY, False)
         if (pseudo_expectation := RowPseudoExpectation.of(self.structure, outcome)) is not None:
             return pseudo_expectation

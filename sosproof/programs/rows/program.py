@@ -1,6 +1,7 @@
 """`RowProgram`: an optimisation problem over the rows of a data set, stated as on paper."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from functools import partial, reduce
@@ -189,6 +190,25 @@ class RowProgram:
         """
         engine = Engine(self._structure(), degree, partial(self._start, start), solver, time_limit)
         return engine.relax()
+
+    def write_sdpa(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
+        degree: int | None = None,
+        start: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Write the SDP that `relax` solves, in SDPA format. Its optimum is the relaxation's value.
+
+        The options are those of `relax`: the SDP is centred on a point, which is searched for.
+        """
+        from sosproof.solvers.arrow.general import negated_bound
+        from sosproof.solvers.sdpa import write_sdpa
+
+        engine = Engine(self._structure(), degree, partial(self._start, start), None, time_limit)
+        relaxation = engine.relaxation()
+        write_sdpa(negated_bound(relaxation.sdp(), float(1 / relaxation.gain)), path)
 
     def __str__(self) -> str:
         goal = "no objective" if self._objective is None else f"minimise {self._objective}"

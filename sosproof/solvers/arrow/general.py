@@ -34,6 +34,17 @@ def to_sdp(problem: ArrowSDP, margin: float = 0.0, bound: float | None = None) -
     return SDP(cone, adjoint[1:], cost[1:], adjoint[[0]].toarray()[0])
 
 
+def negated_bound(problem: ArrowSDP, scale: float) -> SDP:
+    """`to_sdp` with the value −scale·(the best bound). A scalar fixed at 1 carries its constant."""
+    sdp = to_sdp(problem)
+    return SDP(
+        Cone(0, 1, sdp.cone.psd),
+        sparse.block_diag([[[1.0]], sdp.A], format="csr"),
+        np.append(1.0, sdp.b),
+        scale * np.append(-problem.cost[0], sdp.c),
+    )
+
+
 def answers(
     problem: ArrowSDP, solver: str, deadline: float = np.inf, enough: float | None = None
 ) -> Iterator[Iterate]:
