@@ -1,8 +1,13 @@
-"""Matrix completion and principal component regression, beside cvxpy, softImpute and sklearn."""
+"""Matrix completion and principal component regression, beside cvxpy, softImpute and scikit-learn.
+
+Synthetic tables come from `workloads.completion`, at rank 5 with σ = 0.05. Our SDP times are for a
+gap of 0.1%, and imports are not timed. Estimators run at their defaults, and errors are taken on
+the gaps against the table without noise. softImpute's penalty is tuned on a held-out tenth of the
+entries; its time counts that tuning but not R's start-up. On real tables entries are hidden at
+random, and every peer gets standardised columns.
+"""
 
 import multiprocessing
-import resource
-import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -14,7 +19,7 @@ from scipy import sparse
 import sosproof as sos
 from benchmarks import completion_peers as peers
 from benchmarks.completion_peers import PATTERNS, problem, relative_error
-from benchmarks.harness import Options, Row, timed
+from benchmarks.harness import Options, Row, peak_megabytes, timed
 
 SIGMA = 0.05
 
@@ -25,7 +30,7 @@ def run(options: Options) -> Iterator[Row]:
     sos.complete(warm, SIGMA).certify()
     sos.LowRankImputer().fit(warm)
     peers.cvxpy_optimum(warm, SIGMA, "SCS")
-    for part in (against_scs, at_size, accuracy, scaling, imputers, regressions):
+    for part in (against_scs, at_size, accuracy, revealing, scaling, imputers, regressions):
         yield from part(options)
 
 
@@ -41,7 +46,7 @@ def against_scs(options: Options) -> Iterator[Row]:
 
 
 def at_size(options: Options) -> Iterator[Row]:
-    for pattern in PATTERNS if options.full else PATTERNS[:1]:
+    for pattern in PATTERNS if options.full else PATTERNS[:2]:
         M = problem(1000, 1000, 5, 0.05, SIGMA, pattern, options.seed).observed
         for k in (1, 4):
             found, solving = timed(lambda M=M, k=k: sos.complete(M, k * SIGMA))
@@ -51,7 +56,7 @@ def at_size(options: Options) -> Iterator[Row]:
             yield Row(
                 f"{case}: certify", proving, "s", "the solve", solving, f"gap {bounds.gap:.2%}"
             )
-    for k in (4, 1) if options.full else ():
+    for k in (4, 1) if options.full else (4,):
         # A process of its own, so that its peak memory is its own.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             yield from pool.submit(_sparse_giant, k, options.seed).result()
@@ -67,18 +72,17 @@ def _sparse_giant(k: int, seed: int) -> list[Row]:
     bounds, proving = timed(found.certify)
     probes = rng.integers(m, size=10**5), rng.integers(n, size=10**5)
     error = relative_error(refit.entries(*probes), np.vecdot(left[probes[0]], right[probes[1]]))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     case = f"20,000 × 5,000, 2 million entries, δ = {k}σ"
     return [
         Row(f"{case}: solve", solving, note=f"rank {found.rank}"),
         Row(f"{case}: refit", refitting, note=f"rank {refit.rank}, relative error {error:.4f}"),
         Row(f"{case}: certify", proving, "s", "the solve", solving, f"gap {bounds.gap:.2%}"),
-        Row(f"{case}: peak memory", peak / (2**20 if sys.platform == "darwin" else 2**10), "MB"),
+        Row(f"{case}: peak memory", peak_megabytes(), "MB"),
     ]
 
 
 def accuracy(options: Options) -> Iterator[Row]:
-    """Relative error with defaults. Every pattern holds the uniform one's entries, and more."""
+    """Relative error with defaults, beside the floor and beside softImpute."""
     for n, p in [(200, 0.15), (1000, 0.05)] if options.full else [(200, 0.15)]:
         for pattern in (*PATTERNS, "adaptive", "misleading"):
             M, truth, _, _ = problem(n, n, 5, p, SIGMA, pattern, options.seed)
@@ -87,13 +91,30 @@ def accuracy(options: Options) -> Iterator[Row]:
             case, gaps = f"{n:,} × {n:,}, p = {p}, {pattern}", np.isnan(M)
             ours = relative_error(filled[gaps], truth[gaps])
             floor = relative_error(peers.from_truth(M, truth, 5)[gaps], truth[gaps])
-            spectral = relative_error(peers.spectral(M, 5)[gaps], truth[gaps])
-            note = f"rank {imputer.rank_}; the spectral estimate has {spectral:.2f}"
-            yield Row(f"{case}: error in the gaps", ours, "", "from the truth", floor, note)
+            note = f"rank {imputer.rank_}"
+            yield Row(
+                f"{case}: error in the gaps", ours, "", "least squares from the truth", floor, note
+            )
             if tuned := peers.soft_impute(M):
                 theirs = relative_error(tuned[0][gaps], truth[gaps])
                 note = f"{seconds:.2f} s against {tuned[1]:.2f} s"
                 yield Row(f"{case}: error in the gaps", ours, "", "softImpute, tuned", theirs, note)
+
+
+def revealing(options: Options) -> Iterator[Row]:
+    """How the error changes when entries are revealed beyond the uniform pattern's."""
+
+    def errors(pattern: str) -> np.ndarray:
+        M, truth, _, _ = problem(200, 200, 5, 0.15, SIGMA, pattern, options.seed)
+        found = sos.complete(M, SIGMA)
+        estimates = found.refit().matrix, found.matrix, peers.spectral(M, 5)
+        return np.array([relative_error(estimate, truth) for estimate in estimates])
+
+    random = errors("uniform")
+    for pattern in (*PATTERNS[1:], "adaptive", "misleading"):
+        ours, plain, spectral = errors(pattern) / random
+        case = f"200 × 200, p = 0.15, {pattern}: error over that of uniform"
+        yield Row(case, ours, "", "re-weighted spectral", spectral, f"the SDP alone: {plain:.2f}")
 
 
 def scaling(options: Options) -> Iterator[Row]:
@@ -119,12 +140,13 @@ def scaling(options: Options) -> Iterator[Row]:
 
 def imputers(options: Options) -> Iterator[Row]:
     """Error in the gaps, in deviations of each column, and time."""
-    from sklearn.datasets import load_breast_cancer, load_wine
+    from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
     rng = np.random.default_rng(options.seed)
     synthetic = problem(300, 60, 5, 0.3, SIGMA, "heavy", options.seed)
     tables = {"300 × 60, heavy": (synthetic.observed, synthetic.truth)}
     real = {"wine": (load_wine().data, 0.2), "breast cancer": (load_breast_cancer().data, 0.3)}
+    real["diabetes"] = load_diabetes().data, 0.2
     if options.data:
         real["meats"] = _meats(options)[0], 0.5
     for name, (X, share) in real.items():
@@ -169,7 +191,10 @@ def regressions(options: Options) -> Iterator[Row]:
         model = sos.SemirandomPCR().fit(M[before], california[before])
         effect = california - model.predict(M)
         fit = float(np.sqrt(np.mean(effect[before] ** 2)))
-        note = f"mean effect from 1989: {effect[~before].mean():.1f} packs; rank {model.rank_}"
+        note = (
+            f"mean effect from 1989: {effect[~before].mean():.1f} packs; rank {model.rank_}; "
+            f"leave-one-out RMSE {model.cv_rmse_[model.rank_]:.2f}"
+        )
         yield Row(f"Proposition 99, {share:.0%} hidden: RMSE before 1989", fit, "packs", note=note)
 
 

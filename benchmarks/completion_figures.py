@@ -24,7 +24,7 @@ PANELS = {
 }
 METHODS = {
     "re-weighted spectral": {"color": "#D55E00", "marker": "^"},
-    "SDP (refit=False)": {"color": "#0072B2", "marker": "s"},
+    "SDP, truncated (refit=False)": {"color": "#0072B2", "marker": "s"},
     "SDP and refit (default)": {"color": "#009E73", "marker": "o"},
 }
 FIGURES = {
@@ -38,7 +38,8 @@ def errors(pattern: str, p: float, seed: int) -> np.ndarray:
     M, truth, y, signal = problem(SIDE, SIDE, RANK, p, SIGMA, pattern, seed)
     weighted = spectral(M, RANK)
     plain = sos.SemirandomPCR(RANK, SIGMA, refit=False).fit(M, y)
-    matrices = weighted, plain.completion_.matrix, plain.completion_.refit().matrix
+    left, right = (factor[:, :RANK] for factor in plain.completion_.factors)
+    matrices = weighted, left @ right.T, plain.completion_.refit().matrix
     predictions = (
         truth @ np.linalg.lstsq(weighted, y, rcond=1e-10)[0],
         plain.predict(truth),
@@ -49,19 +50,23 @@ def errors(pattern: str, p: float, seed: int) -> np.ndarray:
 
 
 def draw(medians: np.ndarray, label: str) -> bytes:
-    """One figure from errors indexed by panel, rate and method."""
-    figure = Figure(figsize=(9, 3.2), dpi=90, layout="constrained")
+    """One figure from errors indexed by panel, rate and method. Panel 0 is the random one."""
+    figure = Figure(figsize=(9, 3.2), dpi=110, layout="constrained")
     panels = figure.subplots(1, len(PANELS), sharey=True)
     for axes, title, panel in zip(panels, PANELS.values(), medians, strict=True):
-        for (name, style), curve in zip(METHODS.items(), panel.T, strict=True):
+        for (name, style), curve, random in zip(
+            METHODS.items(), panel.T, medians[0].T, strict=True
+        ):
             axes.semilogy(RATES, curve, label=name, markersize=4, **style)
+            axes.semilogy(RATES, random, ":", color=style["color"], linewidth=1)
         axes.set_title(title, fontsize=10)
         axes.set_xlabel("least sampling rate p")
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel(label)
+    panels[0].plot([], [], ":", color="grey", label="the same, at random")
     handles, names = panels[0].get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(handles, names, loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(image := io.BytesIO(), format="png", metadata={"Software": None})
     return image.getvalue()
 

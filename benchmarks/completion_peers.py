@@ -121,9 +121,11 @@ def imputations(observed: np.ndarray, scaled: bool) -> dict[str, tuple[np.ndarra
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer, KNNImputer
 
+    centre, unit = (np.nanmean(observed, 0), np.nanstd(observed, 0)) if scaled else (0, 1)
+    standard = (observed - centre) / unit
     with warnings.catch_warnings(action="ignore"):
         found = {
-            kind.__name__: timed(lambda kind=kind: kind().fit_transform(observed))
+            kind.__name__: timed(lambda kind=kind: kind().fit_transform(standard) * unit + centre)
             for kind in (IterativeImputer, KNNImputer)
         }
     if tuned := soft_impute(observed, scaled):
