@@ -1,6 +1,8 @@
 """Proof scripts: replaying them, running them, and what the pytest plugin costs.
 
-No other tool proves a statement for every N. The peer solves one small N, in floats.
+Each figure is the least wall time of a few runs. `sosproof check` and pytest are whole processes,
+and the other rows are timed after the imports. A script's time counts its search and the kernel's
+check. The peer proves nothing for every N: it solves one small N, in floats.
 """
 
 import subprocess
@@ -41,9 +43,8 @@ def run(options: Options) -> Iterator[Row]:
 
 def _process(folder: Path | str, *arguments: str) -> float:
     command = [sys.executable, "-m", *arguments]
-    return timed(partial(subprocess.run, command, cwd=folder, check=True, capture_output=True), 5)[
-        1
-    ]
+    job = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+    return timed(job, repeat=5)[1]
 
 
 def _mutant() -> Row:

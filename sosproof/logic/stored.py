@@ -238,7 +238,7 @@ def _check(certificate: Certificate, data: Any) -> Verified:
 
 
 def run_script(path: str | os.PathLike[str]) -> Script:
-    """Run a Python file with its folder on the import path, and return the one `Script` that it defines."""
+    """Run a Python file, with its folder on the import path, and return its one `Script`."""
     from sosproof.logic.script import Script
 
     folder, loaded = Path(path).resolve().parent, set(sys.modules)

@@ -46,10 +46,10 @@ def close(claim: Claim, facts: Sequence[Fact], degree: int | None, purpose: str 
     search = Search(claim, facts, degree)
     if proof := search.direct() or search.within(NEAR):
         return proof
-    diagnosis.refute(claim, facts, purpose, repeats=False)
+    diagnosis.refute(claim, facts, purpose, thorough=False)
     if proof := search.by_contradiction() or search.within(FAR):
         return proof
-    diagnosis.refute(claim, facts, purpose, repeats=True)
+    diagnosis.refute(claim, facts, purpose, thorough=True)
     if proof := search.dense() or search.within(FARTHEST):
         return proof
     late = search.late

@@ -11,17 +11,14 @@ from sosproof.logic.facts import Fact
 from sosproof.logic.terms import Claim, Expr
 
 
-def refute(claim: Claim, facts: Sequence[Fact], purpose: str, repeats: bool) -> None:
-    """Raise `ProofError` if, on a small instance, the facts and ranges hold and the claim fails.
-
-    With `repeats`, the instances have many equal rows or coordinates.
-    """
-    from sosproof.logic.tactic.instances import REPEATED, SMALL, counterexample
+def refute(claim: Claim, facts: Sequence[Fact], purpose: str, thorough: bool) -> None:
+    """Raise `ProofError` if, on a small instance, the facts and ranges hold and the claim fails."""
+    from sosproof.logic.tactic.instances import counterexample
 
     context = claim.context
     known = [*facts, *context.background([claim, *(fact.claim for fact in facts)])]
     given = [fact.claim.relation for fact in known]
-    if (found := counterexample(claim, given, REPEATED if repeats else SMALL)) is None:
+    if (found := counterexample(claim, given, thorough)) is None:
         return
     lines = [
         f"{purpose}{claim} does not follow from {_cited(facts)}.",

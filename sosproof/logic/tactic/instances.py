@@ -27,8 +27,8 @@ Counts: TypeAlias = tuple[int, ...]
 """How often each distinct row, or coordinate, occurs. A total of 2ⁿ keeps float averages exact."""
 
 _ONE, _TWO = (1,), (1, 1)
-SMALL = ((_ONE, _ONE), (_TWO, _ONE), (_ONE, _TWO), (_TWO * 2, _ONE), (_TWO, _TWO))
-REPEATED = (
+_SMALL = ((_ONE, _ONE), (_TWO, _ONE), (_ONE, _TWO), (_TWO * 2, _ONE), (_TWO, _TWO))
+_REPEATED = (
     ((1, 15), _ONE),
     (_ONE, (1, 15)),
     ((1, 1, 14), _ONE),
@@ -121,12 +121,11 @@ class Instances:
         return ", ".join(parts)
 
 
-def counterexample(
-    stated: Claim, given: Sequence[Relation], shapes: Sequence[tuple[Counts, Counts]]
-) -> Instances | None:
+def counterexample(stated: Claim, given: Sequence[Relation], thorough: bool) -> Instances | None:
     """A small instance in which `given` hold and the claim does not, checked in exact arithmetic.
 
-    Random instances are mutated, and a change is kept unless it breaks more of the conditions.
+    Random instances are mutated, and a change is kept unless it breaks more of the conditions. A
+    thorough search runs for longer, and also tries many copies of one row or coordinate.
     """
     context, claim = stated.context, stated.relation
     polys = stated.left.poly, stated.right.poly, *(relation.poly for relation in given)
@@ -134,6 +133,9 @@ def counterexample(
     chosen = [entry for name, entry in context.symbols.items() if name in symbols]
     sorts = {index[0] for entry in chosen for index in entry.indices}
     random, deadline = np.random.default_rng(0), time.process_time() + _SECONDS
+
+    shapes = (*_SMALL, *_REPEATED) if thorough else _SMALL
+    generations = _GENERATIONS if thorough else min(_GENERATIONS, 3 * len(given))
 
     def draw(shape: Instances, pool: Sequence[float]) -> dict[str, np.ndarray]:
         return {
@@ -155,7 +157,7 @@ def counterexample(
         for pool in _POOLS:
             values = draw(shape, pool)
             score = faults(shape, values)
-            for _ in range(_GENERATIONS):
+            for _ in range(generations):
                 if not score.all() or time.process_time() > deadline:
                     break
                 fresh = draw(shape, pool)
