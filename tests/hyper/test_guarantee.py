@@ -81,6 +81,11 @@ def test_the_file_states_what_the_result_says(guarantee, tmp_path):
         sos.verify(path, data=(CASE.X, CASE.y + (np.arange(1000) == 3)))
 
 
+def test_a_band_reads_a_data_frame_by_name(guarantee):
+    table = pytest.importorskip("pandas").DataFrame(CASE.X[:5], columns=[*"abc"])
+    assert np.allclose(guarantee.band(table[[*"cab"]]), guarantee.band(CASE.X[:5]))
+
+
 CHANGES = {
     "radius": lambda c: {"radius": c.radius - Fraction(1, 10**9)},
     "sign": lambda c: {"radius": -c.radius},

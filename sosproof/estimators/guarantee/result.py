@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sosproof.estimators.inputs import real_array
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.display import decimal
 from sosproof.kernel.errors import InputError
@@ -39,11 +40,17 @@ class Guarantee:
     _ellipsoid: np.ndarray | None = field(default=None, repr=False)
 
     def band(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the greatest prediction of any rival at each row of X, in floats."""
-        if self._ellipsoid is None:
+        """The least and the greatest prediction of any rival at each row of X, in floats.
+
+        A DataFrame with the names of the fit's columns may have them in any order.
+        """
+        if self._ellipsoid is None or self.intervals is None:
             raise InputError(f"there is no band without a radius: {self.reason}")
-        X = np.asarray(X, dtype=float)
-        if X.shape[1:] != (columns := self._ellipsoid.shape[1] - 1,):
+        columns, labels = self._ellipsoid.shape[1] - 1, [*map(str, getattr(X, "columns", ()))]
+        X, names = np.asarray(real_array(X, "X")), [*self.intervals][-columns:]
+        if sorted(labels) == sorted(names):
+            X = X[:, [*map(labels.index, names)]]
+        if X.shape[1:] != (columns,):
             raise InputError(f"X must be a table with {columns} columns, but has shape {X.shape}")
         values = self._ellipsoid[:, 0] + X @ self._ellipsoid[:, 1:].T
         width = np.hypot.reduce(values[:, 1:], axis=1, initial=0)

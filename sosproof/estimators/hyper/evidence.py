@@ -79,7 +79,8 @@ def check_rank(rank: int, order: int) -> None:
     if rank > MAX_RANK[order]:
         raise LimitExceeded(
             f"the rows span more dimensions than the limit of {MAX_RANK[order]} for moments "
-            f"of order {order}; use fewer columns"
+            f"of order {order}; use fewer columns. A column that was computed from others in "
+            "floats counts, since its rounding errors are data too"
         )
 
 
