@@ -9,6 +9,9 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Poly
 
+_FACTOR_DEGREE = 40
+_FACTOR_WORK = 20_000
+
 
 def to_flint(poly: Poly, variables: Sequence[str]) -> fmpq_mpoly:
     """The polynomial with the given variables as its generators."""
@@ -33,8 +36,14 @@ def from_flint(poly: fmpq_mpoly, variables: Sequence[str]) -> Poly:
 
 
 def factors(poly: Poly) -> tuple[fmpq, list[tuple[Poly, int]]]:
-    """A number, and the irreducible factors with their multiplicities."""
-    variables = sorted(poly.atoms)
+    """A number, and the irreducible factors with their multiplicities.
+
+    flint cannot be interrupted, so a polynomial that could take it long is left whole.
+    """
+    variables, (degree, bits) = sorted(poly.atoms), poly.size()
+    work = len(poly.terms) * len(variables) * (1 + bits // 256)
+    if degree > _FACTOR_DEGREE or work > _FACTOR_WORK:
+        return fmpq(1), [(poly, 1)]
     unit, parts = to_flint(poly, variables).factor()
     return unit, [(from_flint(part, variables), int(power)) for part, power in parts]
 

@@ -27,6 +27,7 @@ _MANY_VARIABLES = 6
 _WORK = 2_000_000  # for building one relaxation
 _MOST_ENTRIES = 200_000
 _SYMMETRY_FROM = 400  # entries
+_OVERFLOW = "a coefficient is too large for floating point"
 _LONGEST = 600.0  # seconds for one solve
 
 
@@ -92,7 +93,8 @@ class Ladder:
                 if proof := (yield from self._rung(degree, products, sparsity)):
                     return proof
             except (LimitExceeded, OverflowError) as error:
-                self._note(products, sparsity, degree, "too large", str(error))
+                cause = str(error) if isinstance(error, LimitExceeded) else _OVERFLOW
+                self._note(products, sparsity, degree, "too large", cause)
                 break
         return None
 

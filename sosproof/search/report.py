@@ -8,13 +8,12 @@ def summary(context: Context) -> list[str]:
     """Sentences on what was tried, and on how near it came."""
     highest: dict[str, int] = {}
     for attempt in context.attempts:
-        if attempt.status != "too large":
+        if attempt.status != "too large" and attempt.degree:
             highest[attempt.method] = max(highest.get(attempt.method, 0), attempt.degree)
     tried = [f"{method} up to degree {degree}" for method, degree in highest.items()]
     ending = "" if seconds_left(context.deadline) else " before the time ran out"
     sentences = [f"Neither a proof nor a counterexample was found{ending}."]
-    if tried:
-        sentences.append(f"Tried: {'; '.join(tried)}.")
+    sentences.append(f"Tried: {'; '.join([*tried, 'a search for a counterexample'])}.")
     notes = {
         "unrounded": "In degree {degree} there seems to be a certificate in floating point, but no "
         "rational one was found near it.",

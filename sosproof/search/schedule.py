@@ -154,13 +154,8 @@ class _Methods:
         if reduced := homogenise(problem):
             yield 0.7, lifted(reduced, self._search)
         yield 1, self._flat()
-        count, degree = len(problem.variables), total_degree(problem.goal.poly)
-        if op != "==" and math.comb(count + (degree + 1) // 2, count) > _LARGE_BLOCK:
-            for lower in range(2, min(degree, 10), 2):
-                yield (
-                    1,
-                    by_truncation(problem, lower, partial(search, context=self.context, depth=0)),
-                )
+        for degree in self._truncations():
+            yield 1, by_truncation(problem, degree, partial(search, context=self.context, depth=0))
         if op == "==":
             yield 1, both_ways(problem, self._search)
         elif problem.goal != ABSURD:
@@ -178,6 +173,14 @@ class _Methods:
                 (4, splits.orthants),
             ):
                 yield handicap, after(0.02, self._split(split))
+
+    def _truncations(self) -> range:
+        """The degrees to cut the goal down to, where its own would need large blocks."""
+        problem = self.problem
+        count, degree = len(problem.variables), total_degree(problem.goal.poly)
+        large = math.comb(count + (degree + 1) // 2, count) > _LARGE_BLOCK
+        worthwhile = large and self.depth and problem.goal.op != "==" and intervals(problem.known)
+        return range(0, min(degree, 10) if worthwhile else 0, 2)
 
     def _search(self, problem: Problem) -> Search[Step]:
         return search(problem, self.context, self.depth, self.method)

@@ -9,7 +9,6 @@ from sosproof.algebra.convert import to_poly, to_statement
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.kinds import Counterexample
 from sosproof.search.points.counterexample import counterexamples
-from sosproof.search.points.descent import zeros
 from sosproof.search.points.numeric import Polynomials
 
 
@@ -66,13 +65,6 @@ def test_a_false_statement_is_refuted(claim, assume):
 )
 def test_a_true_statement_is_not(claim, assume):
     assert refute(to_statement(claim, assume), pieces=4) is None
-
-
-def test_zeros_are_exact_and_scaled():
-    schur = to_poly("a*(a-b)*(a-c) + b*(b-a)*(b-c) + c*(c-a)*(c-b)")
-    relations = [h.relation for h in to_statement(None, ["a >= 0", "b >= 0", "c >= 0"]).given]
-    found = {tuple(map(int, point.values())) for point in zeros(schur, relations, math.inf)}
-    assert found == {(1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0)}
 
 
 def test_derivatives_match_differences():

@@ -20,6 +20,7 @@ Status = Literal["solved", "infeasible", "unrounded", "time_limit", "failed"]
 _ROUGH, _FINE = 1e-8, 1e-13
 _TINY = 120  # entries of x, up to which a rough solve is much the cheaper
 _MOST_SOLVES = 10
+_PROMISING = 0.25  # the first faces of a feasible SDP usually give a proof, so they go ahead
 _MOST_CUTS = 3
 _LARGEST_SIDE = 130  # for lattice reduction
 _MOST_COEFFICIENTS = 2500  # in one face
@@ -70,7 +71,7 @@ class FacialSearch:
         rough = self.solver is None and sdp.cone.size <= _TINY
         for tolerance in [_ROUGH, _FINE] if rough else [_FINE if self.solver is None else 1e-10]:
             name = "CLARABEL" if tolerance == _ROUGH else self.solver
-            yield forecast(sdp, name, tolerance)
+            yield forecast(sdp, name, tolerance) * (_PROMISING if 0 < self._solves < 3 else 1)
             answer = solve(sdp, name, self.deadline - time.monotonic(), tolerance)
             self.outcome.answer = self.outcome.answer or answer
             if answer.status == "infeasible" or (answer.x is None and tolerance != _ROUGH):

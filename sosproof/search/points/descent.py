@@ -6,7 +6,6 @@ projected back, so nothing depends on how the constraints are scaled.
 
 import math
 import time
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.kernel.poly import Poly
-from sosproof.kernel.statement import Hypothesis, Relation, Statement
+from sosproof.kernel.statement import Relation, Statement
 from sosproof.search.points.numeric import Polynomials, scale
 from sosproof.search.problem import is_form
 
@@ -22,6 +21,12 @@ _FEASIBLE = 1e-11  # a violation, relative to the size of a constraint's terms
 _ROUNDING = 1e-14
 _FAR = 1e12
 _SMALL = np.array([0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 10, -10, 0.25])
+_FUNCTIONS: dict[str, np.ufunc] = {
+    "inv": np.reciprocal,
+    "abs": np.abs,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 MAX_VARIABLES = 1500  # Newton's method is dense
 
 
@@ -56,13 +61,10 @@ class Landscape:
                 [float(min(scale(p), fmpq(10) ** 300))] for p in definition.arguments
             ]
             with np.errstate(all="ignore"):
-                points[:, column] = {
-                    "inv": np.reciprocal,
-                    "abs": np.abs,
-                    "root": lambda value, order=definition.order: value ** (1 / order),
-                    "min": np.minimum,
-                    "max": np.maximum,
-                }[definition.function](first, *rest)
+                if definition.function == "root":
+                    points[:, column] = first ** (1 / definition.order)
+                else:
+                    points[:, column] = _FUNCTIONS[definition.function](first, *rest)
         return points
 
     def restored(self, points: np.ndarray, steps: int, margin: float = 0.0) -> np.ndarray:
@@ -202,28 +204,6 @@ def small_points(width: int, entries: int = 80_000) -> np.ndarray:
     choices += [rng.integers(top, size=(rows, width)) for top in (2, 3, 5, len(_SMALL))]
     grid = sorted(dict.fromkeys(map(tuple, np.vstack(choices).tolist())), key=sum)
     return _SMALL[np.array(grid, int)]
-
-
-def zeros(poly: Poly, relations: Sequence[Relation], deadline: float) -> list[dict[str, fmpq]]:
-    """Exact zeros of `poly` that satisfy the relations and have small denominators.
-
-    They are looked for among local minimisers. The zeros of forms are scaled to be small.
-    """
-    from sosproof.search.points.snap import Snapper, value_at
-
-    weak = (Relation(r.poly, r.op.replace(">", ">=")[:2]) for r in relations if r.op != "!=")
-    landscape = Landscape(Statement((), tuple(map(Hypothesis, weak))), poly, projective=True)
-    points = landscape.descend(random_starts(landscape, 24, seed=0), deadline, steps=25)
-    values, sizes = landscape.cost.with_magnitudes(points)
-    snapper, found = Snapper(landscape), {}
-    for point in distinct(points[values[:, 0] <= 1e-7 * (1 + sizes[:, 0])], 1e-2):
-        if time.monotonic() > deadline:
-            break
-        for exact in snapper.near(point, (0.1, 1e-2, 1e-4)):
-            if value_at(poly, exact) == 0:
-                found[tuple(exact.values())] = exact
-                break
-    return list(found.values())
 
 
 def distinct(points: np.ndarray, tolerance: float) -> np.ndarray:

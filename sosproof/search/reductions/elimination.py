@@ -1,6 +1,7 @@
 """Solving an equality for a variable, and completing the others to a Gröbner basis."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from sosproof.algebra.mpoly import Substitution
 from sosproof.algebra.rewriting import Rules
 from sosproof.kernel import limits
 from sosproof.kernel.errors import LimitExceeded
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import ZERO, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.statement import Relation
 from sosproof.search.problem import Known, Problem, Reduced, total_degree
@@ -43,6 +44,8 @@ def solved_for(problem: Problem, equality: Known, atom: str) -> Reduced:
     rules = Rules([equality.poly], lambda m: (m.count(atom), len(m), m))
 
     def divide(poly: Poly) -> tuple[Poly, Poly]:
+        if atom not in poly.atoms:
+            return poly, ZERO
         remainder, (cofactor,) = rules.divide(poly)
         return remainder, cofactor
 
@@ -57,17 +60,15 @@ def eliminate_variable(problem: Problem) -> Reduced | None:
     count = len(problem.variables)
     monomials = [m for poly in problem.polys for m in poly.terms]
     before = math.comb(count + (max(map(len, monomials), default=0) + 1) // 2, count)
-    options = []
+    uses, options = Counter(atom for m in monomials for atom in m), []
     for n, k in enumerate(problem.equalities):
-        degree = total_degree(k.poly)
-        for atom in sorted(k.poly.atoms):
-            if [m for m in k.poly.terms if atom in m] == [(atom,)]:
-                uses = [m.count(atom) for m in monomials]
-                top = max(
-                    len(m) + (degree - 1) * use for m, use in zip(monomials, uses, strict=True)
-                )
-                if degree == 1 or math.comb(count - 1 + (top + 1) // 2, count - 1) <= 1.5 * before:
-                    options.append((degree, top, len(k.poly.terms), sum(uses), atom, n))
+        degree, own = total_degree(k.poly), Counter(atom for m in k.poly.terms for atom in m)
+        for atom in (atom for atom in own if own[atom] == 1 and (atom,) in k.poly.terms):
+            top = (
+                0 if degree == 1 else max(len(m) + (degree - 1) * m.count(atom) for m in monomials)
+            )
+            if degree == 1 or math.comb(count - 1 + (top + 1) // 2, count - 1) <= 1.5 * before:
+                options.append((degree, top, len(k.poly.terms), uses[atom], atom, n))
     if not options:
         return None
     *_, atom, n = min(options)

@@ -8,14 +8,11 @@ from sosproof.search.manifest import manifest_terms
 from sosproof.search.problem import Known, Problem, Reduced, total_degree
 from sosproof.search.steps import squared
 
-_MOST_WORK = 20_000  # terms times variables
-
 
 def drop_factors(problem: Problem) -> Reduced | None:
     """h for the goal f²·m·h, with m manifest. This is a stronger goal where f·m can be 0."""
     goal = problem.goal
-    small = len(goal.poly.terms) * len(problem.variables) <= _MOST_WORK
-    if goal.op not in (">=", ">") or not small or not 2 <= total_degree(goal.poly) <= 100:
+    if goal.op not in (">=", ">") or total_degree(goal.poly) < 2:
         return None
     unit, parts = factors(goal.poly)
     root, rest, dropped = ONE, Poly.of(unit), []

@@ -14,6 +14,9 @@ from sosproof.kernel.statement import Relation
 from sosproof.search.problem import Known, Problem, Reduced, total_degree
 from sosproof.search.steps import mapped
 
+_MOST_FITTED = 500_000  # terms times variables
+_MOST_MIXED = 20  # linear premises in several variables; with more, the coordinates would be dense
+
 
 class Frame:
     """New variables for old. `forward` rewrites a polynomial, and `lift` takes a proof back.
@@ -90,18 +93,24 @@ def cone_frame(known: Sequence[Known]) -> Frame:
     linear = [k.poly for k in known if k.signed and total_degree(k.poly) == 1]
     linear = [poly for poly in linear if boxed.isdisjoint(poly.atoms)]
     linear.sort(key=lambda poly: len(poly.terms))
+    if sum(len(poly.atoms) > 1 for poly in linear) > _MOST_MIXED:
+        linear = [poly for poly in linear if len(poly.atoms) == 1]
     forward: dict[str, Poly] = {}
     backward: dict[str, Poly] = {}
+    mixed: dict[str, None] = {}  # the variables whose images may hold other variables
     for _ in linear:
         settled = True
         for old in linear:
-            current = Substitution(forward)(old)
-            if (atom := _pivot(current, backward)) is not None:
-                unit = abs(next(c for m, c in old.terms.items() if m)) if len(old.atoms) == 1 else 1
-                x, c = Poly({(atom,): 1}), current.terms[atom,]
+            current = Substitution({a: forward[a] for a in old.atoms if a in forward})(old)
+            if (atom := _pivot(current, backward)) is None:
+                continue
+            unit = abs(next(c for m, c in old.terms.items() if m)) if len(old.atoms) == 1 else 1
+            x, c = Poly({(atom,): 1}), current.terms[atom,]
+            if len(current.terms) > 1 or c != unit:
                 exchange = Substitution({atom: (x * unit - current + x * c) / c})
-                forward = {name: exchange(image) for name, image in {atom: x, **forward}.items()}
-                backward[atom], settled = old / unit, False
+                forward |= {name: exchange(forward.get(name, x)) for name in (atom, *mixed)}
+                mixed |= {atom: None} if len(current.atoms) > 1 else {}
+            backward[atom], settled = old / unit, False
         if settled:
             break
     return Frame(known, forward, backward)
@@ -109,8 +118,8 @@ def cone_frame(known: Sequence[Known]) -> Frame:
 
 def _pivot(premise: Poly, signed: Mapping[str, Poly]) -> str | None:
     """The coordinate that a premise should replace: a free one, or one whose sign it implies."""
-    if free := sorted(premise.atoms - signed.keys()):
-        return free[0]
+    if free := [atom for atom in premise.atoms if atom not in signed]:
+        return min(free)
     positive = [m for m, c in premise.terms.items() if c > 0]
     return positive[0][0] if len(positive) == 1 < len(premise.terms) and positive[0] else None
 
@@ -119,18 +128,13 @@ def balanced_frame(problem: Problem) -> Frame:
     """Variables scaled by powers of two, where that brings the coefficients much closer in size."""
     boxed = intervals(problem.known)
     variables = [atom for atom in problem.variables if atom not in boxed]
-    exponents, sizes = [], []
-    for poly in problem.polys:
-        if len(poly.terms) > 1:
-            logs = np.array(
-                [math.log2(abs(int(c.p))) - math.log2(int(c.q)) for c in poly.terms.values()]
-            )
-            rows = np.array([[m.count(atom) for atom in variables] for m in poly.terms])
-            exponents.append(rows - rows.mean(axis=0))
-            sizes.append(logs - logs.mean())
+    polys = [poly.terms for poly in problem.polys if len(poly.terms) > 1]
+    logs = [[math.log2(abs(int(c.p))) - math.log2(int(c.q)) for c in p.values()] for p in polys]
+    before = np.concatenate([[], *(np.subtract(own, sum(own) / len(own)) for own in logs)])
     powers = np.zeros(len(variables))
-    if variables and sizes and (before := np.concatenate(sizes)).std() > 2:
-        matrix = np.vstack(exponents)
+    if 0 < len(before) * len(variables) <= _MOST_FITTED and before.std() > 2:
+        exponents = (np.array([[m.count(atom) for atom in variables] for m in p]) for p in polys)
+        matrix = np.vstack([rows - rows.mean(axis=0) for rows in exponents])
         fitted = np.rint(np.linalg.lstsq(matrix, -before, rcond=None)[0])
         if (before + matrix @ fitted).std() < 0.7 * before.std():
             powers = fitted

@@ -94,12 +94,11 @@ def bisection(problem: Problem) -> Branch | None:
 def by_factors(problem: Problem, prover: Prover) -> Search[Step]:
     """For the first equality f·g = 0, a proof with f = 0 and a proof with g = 0."""
     for equality in problem.equalities:
-        if len(equality.poly.terms) <= 200:
-            unit, parts = factors(equality.poly)
-            if len(parts) > 1:
-                rest = Poly.product(part**power for part, power in parts[1:]) * unit
-                first = parts[0][0] ** parts[0][1]
-                return (yield from on_factors(problem, equality, first, rest, prover))
+        unit, parts = factors(equality.poly)
+        if len(parts) > 1:
+            rest = Poly.product(part**power for part, power in parts[1:]) * unit
+            first = parts[0][0] ** parts[0][1]
+            return (yield from on_factors(problem, equality, first, rest, prover))
     return None
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement, islice
+from itertools import chain, combinations, combinations_with_replacement, islice
 from typing import Literal
 
 from sosproof.algebra.rewriting import Rules, graded, times
@@ -62,7 +62,8 @@ def ansatz(
     """The identity that shows target + Σ uₖ·partsₖ ≥ 0 in the given total degree.
 
     A product holds at most `products` premises, where the two bounds of a variable count as one.
-    A `symmetry` must fix each equality. With `strict` the conclusion is > 0. Raises `LimitExceeded` if the identity is far too large.
+    A `symmetry` must fix each equality. With `strict` the conclusion is > 0.
+    Raises `LimitExceeded` if the identity is far too large.
     """
     bound = bound or Bound()
     support = list({m: None for poly in (target, *parts) for m in poly.terms})
@@ -147,10 +148,12 @@ def _chosen(
     """The products of premises that fit, fewest factors first, and one from each orbit."""
 
     def fits(factors: tuple[Known, ...]) -> bool:
-        few = len(factors) <= most or _is_interval(factors)
-        return few and _degree(factors) <= degree and bound.room(factors) >= 0
+        limits.spend(len(factors))
+        return _degree(factors) <= degree and bound.room(factors) >= 0
 
-    found = list(islice(_products(premises, fits, repeat), MOST_PRODUCTS + 1))
+    products = _products(premises, fits, min(most, max(degree, 1)), repeat)
+    pairs = filter(fits, _bounds_in_pairs(premises)) if most == 1 else ()
+    found = list(islice(chain(products, pairs), MOST_PRODUCTS + 1))
     if repeat:  # one strict term is enough, so the list need not be complete
         found = found[: 100 + len(premises)]
     limits.within(len(found), MOST_PRODUCTS, "the count of products of hypotheses")
@@ -158,12 +161,12 @@ def _chosen(
 
 
 def _products(
-    premises: Sequence[Known], fits: Callable[[tuple[Known, ...]], bool], repeat: bool
+    premises: Sequence[Known], fits: Callable[[tuple[Known, ...]], bool], most: int, repeat: bool
 ) -> Iterator[tuple[Known, ...]]:
     premises = [k for k in premises if total_degree(k.poly) or k.poly.terms[()] < 0]
     level: list[tuple[tuple[Known, ...], int]] = [((), 0)]
     yield ()
-    while level:
+    for _ in range(most):
         previous, level = level, []
         for factors, start in previous:
             for n in range(start, len(premises)):
@@ -172,12 +175,13 @@ def _products(
                     yield longer
 
 
-def _is_interval(factors: Sequence[Known]) -> bool:
-    """Whether these are two linear bounds on one variable."""
-    if len(factors) != 2 or _degree(factors) != 2:
-        return False
-    atoms = factors[0].poly.atoms
-    return len(atoms) == 1 and atoms == factors[1].poly.atoms
+def _bounds_in_pairs(premises: Sequence[Known]) -> Iterator[tuple[Known, ...]]:
+    """Each two linear bounds on one variable."""
+    bounds: dict[str, list[Known]] = {}
+    for k in premises:
+        if _degree([k]) == 1 and len(k.poly.atoms) == 1:
+            bounds.setdefault(min(k.poly.atoms), []).append(k)
+    return chain.from_iterable(combinations(own, 2) for own in bounds.values())
 
 
 class _Monomials:
