@@ -35,10 +35,11 @@ class Level:
     """A solve of a relaxation with its objective.
 
     Attributes:
-        answer: The solver's, for the problem as it was scaled. Its dual is proportional to ours.
+        answer: The solver's, for the problem as it was scaled.
         value: The estimated minimum, or NaN.
         error: How far `value` may be off, going by the residuals.
         x: A minimiser among the points whose blocks are at least `margin`·I, or None.
+        price: The factor that takes the answer's dual to ours.
     """
 
     answer: Answer
@@ -46,6 +47,7 @@ class Level:
     x: np.ndarray | None = None
     margin: float = 0.0
     error: float = 0.0
+    price: float = 1.0
 
     @staticmethod
     def of(
@@ -68,7 +70,9 @@ class Level:
         loss = -(sdp.A @ shift) @ answer.y * weight  # to first order
         residual = np.abs(answer.y) @ np.abs(sdp.A @ answer.x - shifted.b)
         error = float(residual + abs(answer.value - answer.dual_value)) * weight
-        return Level(answer, float(cost @ x - loss), x * factors, margin, error)
+        return Level(
+            answer, float(cost @ x - loss), x * factors, margin, error, weight / factors[0]
+        )
 
 
 def dual_of(

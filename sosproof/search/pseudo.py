@@ -100,7 +100,7 @@ class PseudoExpectation:
         if mass <= 0 or self._negligible(mass, 1e-3 * float(max(map(abs, square.terms.values())))):
             raise InputError(f"the weight {square} has pseudo-expectation 0: nothing is left")
         moments = {}
-        for monomial in self._available(degree):
+        for monomial in self.monomials(degree):
             with suppress(UnknownMoment):
                 moments[monomial] = self._apply(square * Poly({monomial: 1})) / mass
         return PseudoExpectation(moments, degree)
@@ -189,7 +189,7 @@ class PseudoExpectation:
         """Whether Ẽ is zero on the polynomial, and on each multiple of it that Ẽ determines."""
         if not self._negligible(self._apply(poly)):
             return False
-        for monomial in self._available(self.degree - poly.degree()):
+        for monomial in self.monomials(self.degree - poly.degree()):
             with suppress(UnknownMoment):
                 if not self._negligible(self._apply(poly * Poly({monomial: 1}))):
                     return False
@@ -198,7 +198,8 @@ class PseudoExpectation:
     def _negligible(self, value: Number, unit: float = 1.0) -> bool:
         return value == 0 if self.exact else abs(float(value)) <= _NUMERICAL_ZERO * unit
 
-    def _available(self, degree: int) -> list[Monomial]:
+    def monomials(self, degree: int) -> list[Monomial]:
+        """All up to the degree; or if those are very many, the listed ones and pure powers."""
         if self._count(degree) <= _MOST_MOMENTS:
             return self._monomials(degree)
         powers = ((name,) * n for name in self.variables for n in range(degree + 1))

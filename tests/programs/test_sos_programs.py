@@ -10,6 +10,7 @@ import sympy
 
 import sosproof as sos
 from benchmarks.problems import dense_quartic
+from sosproof.algebra.convert import to_statement
 
 
 def with_scalars(names):
@@ -143,6 +144,68 @@ def test_a_matrix_on_a_set_from_sympy():
         program.require_sos_matrix([[1, 2], [3, 4]])
 
 
+def test_an_unknown_matrix_solves_the_lyapunov_equation():
+    A, program = np.array([[0, 1], [-2, -3]]), sos.SOSProgram()
+    P = program.matrix("P", 2)
+    program.require_sos_matrix(-(A.T @ P + P @ A) - np.eye(2))
+    program.minimize(np.trace(P))
+    solution = program.solve()
+    assert (A.T @ solution[P] + solution["P"] @ A == -np.eye(2)).all()
+    assert "P = [[5/4, 1/4], [1/4, 1/4]]" in str(solution)
+    model = program.to_cvxpy()
+    cp.Problem(model.objective, model.constraints).solve(solver="CLARABEL")
+    assert model[P].value == pytest.approx(solution[P].astype(float), abs=1e-5)
+
+
+def test_calculus_agrees_with_sympy():
+    program, a = with_scalars("a")
+    x, y = program.variables("x y")
+    p, symbols = a * x**3 * y + (x - 2 * y) ** 2, sympy.symbols("x y")
+    hessian = sympy.Matrix([[entry.as_expr() for entry in row] for row in p.hessian([x, y])])
+    assert hessian == sympy.hessian(p.as_expr(), symbols).expand()
+    assert sum(m * c for m, c in p.coefficients("x y").items()) == p
+    assert (p.coefficients("x y")[x**3 * y], p.degree("x y"), p.degree(y)) == (a, 4, 2)
+    assert float(p.subs({a: 1, x: 2, y: "1/2"})) == 5
+
+
+@pytest.mark.parametrize("low", [1, 1000])
+def test_the_certificate_and_the_dual_are_in_the_users_variables(low):
+    program, t = with_scalars("t")
+    p = program.variables("x")[0] ** 2 + "(y - 3)**2"
+    constraint = program.require(p >= t, assume=f"{low} <= x <= {low + 1}")
+    program.maximize(5 * t)
+    solution = program.solve()
+    assert (solution.status, solution[t]) == ("optimal", low**2)
+    multipliers, (z, Q) = solution.multipliers(constraint), solution.gram(constraint)
+    assert z @ Q @ z == multipliers[()]
+    assert np.linalg.eigvalsh(Q.astype(float))[0] >= -1e-9
+    sides = {name: to_statement(name).claims[0].poly for key in multipliers for name in key}
+    assert (
+        sum(math.prod(map(sides.get, key), start=m) for key, m in multipliers.items()) == p - low**2
+    )
+    assert solution.dual(constraint) == pytest.approx(5, rel=1e-5)
+    assert solution.pseudo_expectation(constraint).mean == pytest.approx(
+        {"x": low, "y": 3}, abs=1e-2
+    )
+
+
+def test_duals_of_a_linear_program():
+    program, a, b = with_scalars("a b")
+    rows = [program.require(c) for c in (a + 2 * b <= 40, 3 * a + b <= 60, a >= 0)]
+    program.maximize(2 * a + 3 * b)
+    solution = program.solve()
+    assert [*map(solution.dual, rows)] == pytest.approx([7 / 5, 1 / 5, 0], abs=1e-6)
+
+
+def test_an_optimum_that_is_not_attained_is_not_called_optimal():
+    program, t, s = with_scalars("t s")
+    program.require_sos_matrix([[t, 1], [1, s]])
+    program.minimize(t)
+    solution = program.solve()
+    assert solution[t] * solution[s] >= 1
+    assert solution.status == "feasible" or solution.value < 1e-8
+
+
 @pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
 def test_a_cvxpy_solution_is_rounded_and_checked(solver):
     program, a, b = with_scalars("a b")
@@ -178,6 +241,9 @@ def test_misuse_is_named(tmp_path):
         (lambda: program.minimize("t + x"), "depends on a variable"),
         (lambda: program.require("t > 0"), "1/1000"),
         (lambda: program.require(0 <= t <= 1), "on its own"),
+        (lambda: program.require(program.matrix("M", 2) == np.eye(2)), "one by one"),
+        (lambda: program.require_sos("M + x**2"), "a matrix stands"),
+        (lambda: program.require_sos("M[7] + x**2"), "not one of"),
         (lambda: program.require("1/x >= t"), "not polynomial"),
         (lambda: program.polynomial("p", "a b c d e f g h", 40), "limit"),
     ]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 from flint import fmpq
 
 from sosproof.kernel import limits
@@ -11,7 +13,8 @@ from sosproof.kernel.errors import InputError
 from sosproof.kernel.poly import ZERO, Monomial, Poly
 from sosproof.kernel.statement import Hypothesis, Relation, Statement
 from sosproof.search.levels import MOST_SIDE
-from sosproof.search.problem import Known, total_degree
+from sosproof.search.minimum.chart import Chart
+from sosproof.search.problem import Known, total_degree, variables_of
 from sosproof.search.relaxations.ansatz import Sparsity, ansatz
 from sosproof.search.relaxations.identity import Identity
 
@@ -73,12 +76,24 @@ class Constraint:
     sparsity: Sparsity | None = None
     directions: frozenset[str] = frozenset()
 
-    def identity(self, unknowns: int) -> Identity:
+    @cached_property
+    def plain(self) -> Chart:
+        """The constraint's own variables."""
+        known = [*map(Known.assumed, self.hypotheses)]
+        polys = [self.expression.constant, *self.expression.parts.values()]
+        return Chart(polys[0], known, variables_of([*polys, *(k.poly for k in known)]))
+
+    @cached_property
+    def scaled(self) -> Chart:
+        """Variables of about unit size, going by the hypotheses and the known part."""
+        return (self.plain.variables and self.plain.centred(np.zeros(0))) or self.plain
+
+    def identity(self, unknowns: int, chart: Chart) -> Identity:
         """The shape of the certificate, in a program with this many unknowns."""
-        target, parts = self.expression.constant, self.expression.listed(unknowns)
+        target, known = chart.objective, chart.known
+        parts = tuple(part and chart.forward(part) for part in self.expression.listed(unknowns))
         if self.op == "==" and not self.hypotheses:
             return Identity(target, parts)
-        known = [*map(Known.assumed, self.hypotheses)]
         shape = ansatz(
             target, known, self.degree, parts=parts, products=self.products, sparsity=self.sparsity
         )

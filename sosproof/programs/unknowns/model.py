@@ -35,6 +35,9 @@ class CvxpyModel:
 
     def __getitem__(self, expression: Formula) -> Any:
         """An expression that is affine in the unknowns and has no variable, for cvxpy."""
+        if isinstance(expression, np.ndarray):
+            entries = cp.hstack([self[entry] for entry in expression.ravel()])
+            return cp.reshape(entries, expression.shape, order="C")
         return self._expression(self._linear(expression))
 
     def round(

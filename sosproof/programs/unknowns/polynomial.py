@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Number
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.convert import Formula, to_poly, to_sympy
-from sosproof.algebra.rewriting import quotient, times
+from sosproof.algebra.rewriting import graded, quotient, times
+from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InputError
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.statement import Relation
+
+Variables = Formula | Iterable[Formula]
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,31 @@ class Polynomial:
         pairs = ((quotient(m, (name,)), c * m.count(name)) for m, c in self.poly.terms.items())
         return Polynomial(Poly({m: c for m, c in pairs if m is not None}))
 
+    def gradient(self, variables: Variables) -> np.ndarray:
+        """The partial derivatives, as an array."""
+        return np.array([self.diff(name) for name in names_of(variables)], object)
+
+    def hessian(self, variables: Variables) -> np.ndarray:
+        """The matrix of second derivatives."""
+        names = names_of(variables)
+        return np.array([first.gradient(names) for first in self.gradient(names)], object)
+
+    def coefficients(self, variables: Variables) -> dict[Polynomial, Polynomial]:
+        """The coefficient of each monomial in these variables. It may hold unknowns."""
+        names = {*names_of(variables)}
+        split: dict[Monomial, dict[Monomial, fmpq]] = {}
+        for m, c in self.poly.terms.items():
+            rest = tuple(atom for atom in m if atom not in names)
+            split.setdefault(tuple(atom for atom in m if atom in names), {})[rest] = c
+        return {
+            Polynomial(Poly({m: 1})): Polynomial(Poly(split[m])) for m in sorted(split, key=graded)
+        }
+
+    def degree(self, variables: Variables) -> int:
+        """The degree in these variables."""
+        names = {*names_of(variables)}
+        return max((sum(atom in names for atom in m) for m in self.poly.terms), default=0)
+
     def integrate(self, variable: Formula, low: Formula, high: Formula) -> Polynomial:
         """The integral over one variable."""
         name = name_of(variable)
@@ -69,19 +98,27 @@ class Polynomial:
         """The same polynomial in sympy."""
         return to_sympy(self.poly)
 
+    def __float__(self) -> float:
+        if self.poly.value is None:
+            raise InputError(f"{brief(self, 60)} is not a number: give its variables with subs")
+        return float(self.poly.value)
+
     def __add__(self, other: Formula) -> Polynomial:
-        return Polynomial(self.poly + poly_of(other))
+        return self._with(other, Poly.__add__)
 
     def __sub__(self, other: Formula) -> Polynomial:
-        return Polynomial(self.poly - poly_of(other))
+        return self._with(other, Poly.__sub__)
 
     def __rsub__(self, other: Formula) -> Polynomial:
-        return Polynomial(poly_of(other) - self.poly)
+        return self._with(other, Poly.__rsub__)
 
     def __mul__(self, other: Formula) -> Polynomial:
+        return self._with(other, Poly.__mul__)
+
+    def _with(self, other: Formula, operation: Callable[[Poly, Poly], Poly]) -> Polynomial:
         if getattr(other, "ndim", 0):
-            return NotImplemented  # an array multiplies entry by entry
-        return Polynomial(self.poly * poly_of(other))
+            return cast(Polynomial, NotImplemented)  # an array then works entry by entry
+        return Polynomial(operation(self.poly, poly_of(other)))
 
     def __truediv__(self, other: Formula) -> Polynomial:
         if not (divisor := poly_of(other).value):
@@ -125,7 +162,16 @@ def poly_of(formula: Formula) -> Poly:
     """Any formula as the kernel's polynomial."""
     if isinstance(formula, Polynomial):
         return formula.poly
+    if isinstance(formula, np.ndarray):
+        raise InputError("a matrix stands where one polynomial must: use its entries, or `@`")
     return Poly.of(formula) if isinstance(formula, Poly | Number | fmpq) else to_poly(formula)
+
+
+def names_of(variables: Variables) -> list[str]:
+    """The names in "x y z" or in a list of variables, or the name of one."""
+    if isinstance(variables, str):
+        variables = variables.replace(",", " ").split()
+    return [*map(name_of, variables if isinstance(variables, Iterable) else [variables])]
 
 
 def name_of(variable: Formula) -> str:

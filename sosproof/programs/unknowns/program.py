@@ -2,21 +2,31 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations_with_replacement, count, islice
 from math import comb
+from numbers import Integral
 from typing import TYPE_CHECKING, get_args
+
+import numpy as np
 
 from sosproof.algebra.convert import Formula, to_statement
 from sosproof.algebra.rewriting import times
 from sosproof.clock import deadline_after
-from sosproof.kernel import atoms, limits
+from sosproof.kernel import limits
+from sosproof.kernel.atoms import NAME
 from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.statement import Hypothesis, Relation
 from sosproof.programs.unknowns.constraint import Affine, Constraint
-from sosproof.programs.unknowns.polynomial import Comparison, Polynomial, name_of, poly_of
+from sosproof.programs.unknowns.polynomial import (
+    Comparison,
+    Polynomial,
+    Variables,
+    names_of,
+    poly_of,
+)
 from sosproof.programs.unknowns.solution import Solution
 from sosproof.programs.unknowns.solving import Compiled
 from sosproof.search.levels import checked_degree, checked_tolerance
@@ -49,37 +59,67 @@ class SOSProgram:
 
     def __init__(self) -> None:
         self._unknowns: dict[str, int] = {}
-        self._named: dict[str, Poly] = {}
+        self._named: dict[str, Polynomial | np.ndarray] = {}
         self._variables: set[str] = set()
         self._constraints: list[Constraint] = []
         self._objective: Affine | None = None
         self._sense = 1
 
-    def variables(self, names: str | Iterable[Formula]) -> tuple[Polynomial, ...]:
+    def variables(self, names: Variables) -> tuple[Polynomial, ...]:
         """Variables to compute with, from "x y z" or a list of names."""
         return tuple(Polynomial(Poly.var(name)) for name in self._variable_names(names))
 
     def scalar(self, name: str) -> Polynomial:
         """A new unknown number."""
-        return self._declare(name, {name: Poly.of(1)})
+        return self._single(name, {name: Poly.of(1)})
 
     def polynomial(
-        self, name: str, variables: str | Iterable[Formula], degree: int, *, min_degree: int = 0
+        self, name: str, variables: Variables, degree: int, *, min_degree: int = 0
     ) -> Polynomial:
         """A new unknown polynomial, with every monomial from `min_degree` to `degree`."""
+        return self.combination(name, self.monomials(variables, degree, min_degree=min_degree))
+
+    def monomials(self, variables: Variables, degree: int, *, min_degree: int = 0) -> np.ndarray:
+        """The monomials from `min_degree` to `degree`, lowest first, as an array."""
         names = sorted(set(self._variable_names(variables)))
         sizes = range(checked_degree(min_degree), checked_degree(degree) + 1)
-        limits.within(comb(len(names) + degree, degree), limits.TERMS, "the count of monomials")
+        total = sum(comb(max(len(names) + size - 1, 0), size) for size in sizes)
+        limits.within(total, MOST_UNKNOWNS, "the count of monomials")
         monomials = (m for size in sizes for m in combinations_with_replacement(names, size))
-        return self.combination(name, (Poly({m: 1}) for m in islice(monomials, MOST_UNKNOWNS + 1)))
+        return np.array([Polynomial(Poly({m: 1})) for m in monomials], object)
+
+    def matrix(
+        self,
+        name: str,
+        shape: int | tuple[int, int],
+        variables: Variables = (),
+        degree: int = 0,
+    ) -> np.ndarray:
+        """A new unknown matrix of numbers or polynomials: symmetric if `shape` is one number."""
+        symmetric = not isinstance(shape, tuple)
+        sides = shape if isinstance(shape, tuple) else (shape, shape)
+        if len(sides) != 2 or not all(isinstance(n, Integral) and n > 0 for n in sides):
+            raise InputError(f"a matrix's shape is its side, or (rows, columns), not {shape!r}")
+        limits.within(sides[0] * sides[1], 2 * MOST_UNKNOWNS, "the count of a matrix's entries")
+        basis = [z.poly for z in self.monomials(variables, degree)]
+        places = [(i, j) for i, j in np.ndindex(sides) if i <= j or not symmetric]
+        limits.within(len(places) * len(basis), MOST_UNKNOWNS, "the count of unknowns")
+        atoms = (f"{name}[{k}]" for k in count())
+        entries = {
+            place: dict(zip(islice(atoms, len(basis)), basis, strict=True)) for place in places
+        }
+        self._declare(name, [atom for entry in entries.values() for atom in entry])
+        matrix = np.empty(sides, object)
+        for i, j in np.ndindex(sides):
+            matrix[i, j] = _combined(entries.get((i, j)) or entries[j, i])
+        self._named[name] = matrix
+        return matrix.copy()
 
     def combination(self, name: str, basis: Iterable[Formula]) -> Polynomial:
         """A new unknown linear combination of these polynomials. `name[k]` is coefficient k."""
-        return self._declare(name, {f"{name}[{k}]": self._fixed(z) for k, z in enumerate(basis)})
+        return self._single(name, {f"{name}[{k}]": self._fixed(z) for k, z in enumerate(basis)})
 
-    def sos_polynomial(
-        self, name: str, variables: str | Iterable[Formula], degree: int
-    ) -> Polynomial:
+    def sos_polynomial(self, name: str, variables: Variables, degree: int) -> Polynomial:
         """A new unknown polynomial that is a sum of squares."""
         polynomial = self.polynomial(name, variables, degree)
         self.require_sos(polynomial)
@@ -114,13 +154,15 @@ class SOSProgram:
             )
         if sparsity not in (None, *get_args(Sparsity)):
             raise InputError(f'sparsity must be None, "correlative" or "term", not {sparsity!r}')
+        if not isinstance(products, Integral) or products < 1:
+            raise InputError(f"products must be a whole number of at least 1, not {products!r}")
         new = [self._constraint(claim, assume, degree, products, sparsity) for claim in claims]
         self._constraints += new
         return new[-1]
 
     def require_sos_matrix(
         self,
-        matrix: Sequence[Sequence[Formula]],
+        matrix: Sequence[Sequence[Formula]] | np.ndarray,
         assume: Formulas = (),
         *,
         degree: int | None = None,
@@ -131,6 +173,8 @@ class SOSProgram:
         """
         assume = _relations(assume)
         rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+        if isinstance(rows, str | Polynomial) or any(isinstance(r, str | Polynomial) for r in rows):
+            raise InputError("a matrix is an array, or a list of rows")
         entries = [[self._expanded(poly_of(entry)) for entry in row] for row in rows]
         if not entries or entries != [[*column] for column in zip(*entries, strict=False)]:
             raise InputError("the matrix must be square and symmetric")
@@ -210,27 +254,33 @@ class SOSProgram:
         hypotheses = tuple(map(Hypothesis, given))
         return Constraint(expression, claim.op, hypotheses, degree, products, sparsity, directions)
 
-    def _declare(self, name: str, basis: dict[str, Poly]) -> Polynomial:
-        if not isinstance(name, str) or not re.fullmatch(atoms.NAME, name):
+    def _declare(self, name: str, unknowns: Collection[str]) -> None:
+        if not isinstance(name, str) or not re.fullmatch(NAME, name):
             raise InputError(f"{name!r} is not a name: use letters, digits and _")
         if name in self._named or name in self._variables:
             raise InputError(f"{name} is already in use. Declare an unknown once, before any use")
-        limits.within(len(self._unknowns) + len(basis), MOST_UNKNOWNS, "the count of unknowns")
-        self._unknowns |= {atom: k for k, atom in enumerate(basis, len(self._unknowns))}
-        terms = {times(m, (atom,)): c for atom, z in basis.items() for m, c in z.terms.items()}
-        self._named[name] = Poly(terms)
-        return Polynomial(self._named[name])
+        limits.within(len(self._unknowns) + len(unknowns), MOST_UNKNOWNS, "the count of unknowns")
+        self._unknowns |= {atom: k for k, atom in enumerate(unknowns, len(self._unknowns))}
 
-    def _variable_names(self, variables: str | Iterable[Formula]) -> list[str]:
-        listed = variables.replace(",", " ").split() if isinstance(variables, str) else variables
-        return [name_of(self._fixed(variable)) for variable in listed]
+    def _single(self, name: str, basis: dict[str, Poly]) -> Polynomial:
+        self._declare(name, basis)
+        self._named[name] = polynomial = _combined(basis)
+        return polynomial
+
+    def _variable_names(self, variables: Variables) -> list[str]:
+        names = names_of(variables)
+        self._fixed(Poly({(name,): 1 for name in names}))
+        return names
 
     def _expanded(self, poly: Poly) -> Poly:
         """With each unknown polynomial's name replaced by its terms."""
-        names = (poly.atoms & self._named.keys()) - self._unknowns.keys()
-        return (
-            poly.map(lambda atom: self._named[atom] if atom in names else None) if names else poly
-        )
+        images = {}
+        for name in poly.atoms:
+            if name in self._named and name not in self._unknowns:
+                images[name] = poly_of(self._named[name])
+            elif name not in self._unknowns and name.partition("[")[0] in self._named:
+                raise InputError(f"{name} is not one of the unknown's coefficients")
+        return poly.map(images.get) if images else poly
 
     def _fixed(self, formula: Formula) -> Poly:
         """A polynomial in variables alone, which are noted as such."""
@@ -254,10 +304,20 @@ class SOSProgram:
         return affine
 
 
+def _combined(basis: dict[str, Poly]) -> Polynomial:
+    """The sum of each unknown times its polynomial."""
+    terms = {times(m, (atom,)): c for atom, z in basis.items() for m, c in z.terms.items()}
+    return Polynomial(Poly(terms))
+
+
 def _relations(formulas: Formulas) -> list[Relation]:
     """The comparisons in one formula or several."""
     if isinstance(formulas, Comparison):
         return [formulas.relation]
+    if isinstance(formulas, np.ndarray) and formulas.dtype == bool:
+        raise InputError(
+            "NumPy has already decided this comparison: compare the entries one by one"
+        )
     if isinstance(formulas, Relation):
         return [formulas]
     if isinstance(formulas, Iterable) and not isinstance(formulas, str):

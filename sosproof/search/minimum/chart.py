@@ -1,4 +1,4 @@
-"""The variables in which a minimum is relaxed: the user's, or ones of about unit size."""
+"""The variables in which a problem is relaxed: the user's, or ones of about unit size."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -52,12 +52,15 @@ class Chart:
             return inner
         moments = {}
         for monomial in monomials:
-            poly = Poly({monomial: 1})
-            for frame in self._frames:
-                poly = frame.forward(poly)
             with suppress(UnknownMoment):
-                moments[monomial] = inner(poly)
+                moments[monomial] = inner(self.forward(Poly({monomial: 1})))
         return PseudoExpectation(moments, inner.degree)
+
+    def forward(self, poly: Poly) -> Poly:
+        """A polynomial of the user's, in these variables."""
+        for frame in self._frames:
+            poly = frame.forward(poly)
+        return poly
 
     def radius(self, points: np.ndarray) -> float:
         """The size of some points of the user's in these variables, and at least 1."""

@@ -4,15 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
 from typing import Literal
 
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.display import between, brief
 from sosproof.kernel.kinds import Minimum
-from sosproof.kernel.poly import ONE, Poly
-from sosproof.kernel.proof import Step
-from sosproof.kernel.rules import Assume, Combine
+from sosproof.search.multipliers import Multipliers, multipliers_of
 from sosproof.search.pseudo import PseudoExpectation
 
 Status = Literal["exact", "tight", "bounded", "infeasible", "undecided"]
@@ -50,7 +47,7 @@ class Optimum:
         return None if self._dual is None else self._dual()
 
     @cached_property
-    def multipliers(self) -> dict[tuple[str, ...], Poly] | None:
+    def multipliers(self) -> Multipliers | None:
         """objective − lower as a sum: the multiplier of each product of hypotheses.
 
         The key () is the plain sum of squares. None if the proof is not one identity.
@@ -58,10 +55,7 @@ class Optimum:
         content = self.certificate and self.certificate.content
         if not isinstance(content, Minimum) or not content.proofs:
             return None
-        try:
-            return _flattened(content.proofs[-1])
-        except _NotFlat:
-            return None
+        return multipliers_of(content.proofs[-1])
 
     def __str__(self) -> str:
         if self.status == "infeasible":
@@ -72,24 +66,6 @@ class Optimum:
             shown = ", ".join(f"{name} = {_short(value)}" for name, value in where.items())
             text += f" {'at' if self.point else 'near'} {brief(shown, 120)}"
         return f"{text}\n{self.reason}".strip()
-
-
-class _NotFlat(Exception):
-    pass
-
-
-def _flattened(step: Step) -> dict[tuple[str, ...], Poly]:
-    if isinstance(step, Assume) and step.hypothesis.relation.op != "!=":
-        return {(str(step.hypothesis.relation),): ONE}
-    if not isinstance(step, Combine) or step.goal.op == "!=":
-        raise _NotFlat
-    total: dict[tuple[str, ...], Poly] = {}
-    for term in step.terms:
-        own = term.multiplier * (term.square.expand() if term.square else ONE)
-        for choice in product(*(_flattened(premise).items() for premise in term.premises)):
-            key = tuple(sorted(name for names, _ in choice for name in names))
-            total[key] = total.get(key, Poly()) + Poly.product([own, *(p for _, p in choice)])
-    return total
 
 
 def _short(value: Fraction | float) -> str:
