@@ -1,4 +1,10 @@
-"""`prove` on a corpus of inequalities, family by family, beside the package `triples`."""
+"""`prove` on a corpus of inequalities, family by family, beside the package `triples`.
+
+Each prover gets 10 s a statement, in a warm process. Our time includes reading the text and the
+kernel's check. The peer gets sympy expressions, with strict relations weakened. It is spared the
+statements on which the corpus records that it fails, since each takes its whole 10 s; `--full`
+asks those too. The seed chooses the new names and the order of the hypotheses.
+"""
 
 import json
 import multiprocessing
@@ -17,7 +23,6 @@ from benchmarks.harness import Options, Row, timed
 from sosproof.algebra.convert import to_statement, to_sympy
 
 LIMIT = 10.0  # seconds a statement, for both provers
-QUICK = 1.0  # without --full, the peer gets only what the corpus says that it proves in this time
 SMALL = [
     ("x**2 + y**2 >= 2", ["x*y == 1"]),
     ("a**3 + b**3 + c**3 >= 3*a*b*c", ["a >= 0", "b >= 0", "c >= 0"]),
@@ -53,17 +58,16 @@ def run(options: Options) -> Iterator[Row]:
         yield _family(family, [trial for trial in true if trial.entry["family"] == family])
     yield _family("all families", true)
     yield from _whole(trials, true)
-    yield _renamed(trials if options.full else trials[::4], options.seed)
-    if options.full:
-        problems = [(entry["goal"], entry["assume"]) for entry in entries]
-        seconds = timed(lambda: sos.prove_many(problems))[1]
-        serial = sum(trial.seconds for trial in trials)
-        yield Row("the corpus by prove_many", seconds, "s", "prove in a loop", serial)
+    yield _renamed(trials, options.seed)
+    problems = [(entry["goal"], entry["assume"]) for entry in entries]
+    seconds = timed(lambda: sos.prove_many(problems))[1]
+    serial = sum(trial.seconds for trial in trials)
+    yield Row("the corpus by prove_many", seconds, "s", "prove in a loop", serial)
 
 
 def _trial(entry: dict[str, Any], peer: "Peer", full: bool) -> Trial:
     result, seconds = timed(lambda: sos.prove(entry["goal"], entry["assume"], time_limit=LIMIT))
-    asked = entry["expect"] == "true" and (full or (entry["triples_seconds"] or LIMIT) <= QUICK)
+    asked = entry["expect"] == "true" and (full or entry.get("triples_seconds", LIMIT) is not None)
     theirs = peer.prove(entry["goal"], entry["assume"]) if asked and peer.present else None
     return Trial(entry, result, seconds, theirs)
 
@@ -71,10 +75,8 @@ def _trial(entry: dict[str, Any], peer: "Peer", full: bool) -> Trial:
 def _family(name: str, trials: list[Trial]) -> Row:
     """The time on the statements that both prove in this run, and the counts."""
     both = [(t.seconds, t.peer[1]) for t in trials if t.result and t.peer and t.peer[0]]
-    if all(trial.peer for trial in trials):
-        theirs = f"triples {sum(bool(trial.peer and trial.peer[0]) for trial in trials)}"
-    else:
-        theirs = f"triples {sum(bool(t.entry['triples_seconds']) for t in trials)}, as recorded"
+    answers = [trial.peer[0] for trial in trials if trial.peer]
+    theirs = f"triples {sum(answers)} of the {len(answers)} that it was asked"
     note = f"proved {sum(bool(trial.result) for trial in trials)} of {len(trials)} ({theirs})"
     ours, peer = (sum(times) for times in zip(*both, strict=True)) if both else (None, None)
     return Row(

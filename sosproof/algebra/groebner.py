@@ -1,12 +1,11 @@
 """Buchberger's algorithm, keeping each new polynomial as a combination of the generators."""
 
 import heapq
-import math
-import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sosproof.algebra import interrupt
 from sosproof.algebra.rewriting import Order, Rules, graded, quotient
 from sosproof.kernel.poly import ONE, ZERO, Monomial, Poly
 
@@ -22,13 +21,21 @@ class Member:
 def combination(multipliers: Sequence[Poly], members: Sequence[Member], count: int) -> list[Poly]:
     """The cofactors of Σ multiplier·member on the `count` generators."""
     pairs = [(q, member) for q, member in zip(multipliers, members, strict=True) if q]
-    return [Poly.sum(q * member.cofactors[n] for q, member in pairs) for n in range(count)]
+    return [
+        Poly.sum(part for q, member in pairs for part in _multiples(q, member.cofactors[n]))
+        for n in range(count)
+    ]
 
 
-def groebner(
-    generators: Sequence[Poly], order: Order = graded, deadline: float = math.inf
-) -> list[Member]:
-    """The reduced Gröbner basis, by leading monomial. Raises `TimeoutError` at the deadline."""
+def _multiples(multiplier: Poly, poly: Poly) -> Iterator[Poly]:
+    """The product in pieces, so that a long one can be interrupted."""
+    for monomial, c in multiplier.terms.items() if poly else ():
+        interrupt.check()
+        yield Poly({monomial: c}) * poly
+
+
+def groebner(generators: Sequence[Poly], order: Order = graded) -> list[Member]:
+    """The reduced Gröbner basis, by leading monomial."""
     count = len(generators)
     members: list[Member] = []
     rules = Rules(order=order)
@@ -36,8 +43,7 @@ def groebner(
     waiting: set[tuple[int, int]] = set()
 
     def include(multipliers: Sequence[Poly], parts: Sequence[Member]) -> None:
-        if time.monotonic() >= deadline:
-            raise TimeoutError
+        interrupt.check()
         if member := _remainder(multipliers, parts, rules, members):
             rules.add(member.poly)
             members.append(member)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sosproof.algebra import interrupt
 from sosproof.algebra.convert import Formula, is_term, to_poly, to_statement, to_sympy
 from sosproof.algebra.groebner import combination, groebner
 from sosproof.algebra.rewriting import Order, Rules, times
@@ -80,7 +81,8 @@ class Ideal:
         self.variables = tuple(dict.fromkeys(names))
         key = _order(order, self.variables)
         try:
-            self._members = groebner(self._generators, key, deadline)
+            with interrupt.until(deadline):
+                self._members = groebner(self._generators, key)
         except TimeoutError:
             raise InputError(
                 f"the Gröbner basis was not found in {time_limit} s: raise time_limit, "

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from sosproof.algebra import interrupt
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Poly
 
@@ -65,6 +66,7 @@ class Substitution:
         if self.images.keys().isdisjoint(poly.atoms):
             return poly
         if (image := self._done.get(poly)) is None:
+            interrupt.check()
             image = self._done[poly] = (self._termwise if self._monomial else self._composed)(poly)
         return image
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
+from sosproof.algebra import interrupt
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
 
@@ -87,6 +88,7 @@ class Rules:
             if (found := self.match(top)) is None:
                 forms[top] = {top: _ONE}
                 continue
+            interrupt.check()
             image = [(times(m, found[1]), c) for m, c in self._tails[found[0]]]
             if missing := [m for m, _ in image if m not in forms]:
                 pending += [top, *missing]
@@ -133,6 +135,7 @@ class Rules:
             top = queue.pop()
             if not left[top] or (found := self.match(top)) is None:
                 continue
+            interrupt.check()
             (index, rest), a = found, left.pop(top)
             cofactors[index][rest] = a / self.divisors[index].terms[self.leads[index]]
             limits.spend((1 + len(self._tails[index])) * (1 + a.height_bits() // 256))

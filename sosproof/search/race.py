@@ -9,6 +9,7 @@ import time
 from collections.abc import Generator, Iterable
 from typing import TypeAlias, TypeVar
 
+from sosproof.algebra import interrupt
 from sosproof.clock import seconds_left
 from sosproof.kernel import limits
 from sosproof.kernel.errors import LimitExceeded
@@ -58,10 +59,12 @@ def run(search: Search[T], deadline: float) -> T | None:
     """The result, or None at the deadline, which is a reading of `time.monotonic`."""
     try:
         while time.monotonic() < deadline:
-            with limits.budget(work_until(deadline)):
+            with limits.budget(work_until(deadline)), interrupt.until(deadline):
                 next(search)
     except StopIteration as end:
         return end.value
+    except TimeoutError:
+        pass
     return None
 
 

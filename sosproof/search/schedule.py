@@ -82,12 +82,12 @@ def _framed(frame: Frame, problem: Problem) -> Reduced | None:
 _EQUIVALENCES: tuple[Callable[[Problem], Reduced | None], ...] = (
     drop_repeats,
     find_equalities,
-    drop_directions,
     lambda problem: _framed(box_frame(problem.known), problem),
     lambda problem: _framed(cone_frame(problem.known), problem),
     homogenise_simplex,
     eliminate_variable,
     complete_equalities,
+    drop_directions,
 )
 
 

@@ -21,12 +21,14 @@ def drop_directions(problem: Problem) -> Reduced | None:
     if not 0 < len(rows) * len(variables) <= _MOST_ENTRIES:
         return None
     echelon, rank = fmpq_mat([[row.get(atom, 0) for atom in variables] for row in rows]).rref()
+    if rank == len(variables):
+        return None
     kept = {}
     for row in echelon.tolist()[:rank]:
         form = Poly({(atom,): c for atom, c in zip(variables, row, strict=True)})
         kept[min(form.atoms)] = form
     dropped = {atom: Poly() for atom in variables if atom not in kept}
-    return Frame(problem.known, dropped, kept).reduced(problem) if dropped else None
+    return Frame(problem.known, dropped, kept).reduced(problem)
 
 
 def _conditions(problem: Problem) -> list[dict[str, fmpq]]:

@@ -9,6 +9,7 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
+from sosproof.algebra import interrupt
 from sosproof.algebra.rewriting import times
 from sosproof.kernel import limits
 from sosproof.kernel.poly import ONE, Monomial, Poly
@@ -65,6 +66,7 @@ class Equations:
         return sparse.csc_array((values, rows, ends), (len(target), len(self.columns))), target
 
     def _column(self, j: int, terms: Iterable[tuple[Monomial, fmpq]]) -> Column:
+        interrupt.check()
         identity, rows = self.identities[j], self.rows
         reduced = (identity.symmetry or identity.rules).combined(terms)
         return [(rows.setdefault((j, m), len(rows)), c) for m, c in reduced.items()]
