@@ -21,6 +21,14 @@ LAWS: dict[str, Callable[[Generator, tuple[int, int]], np.ndarray]] = {
         np.arange(shape[1]) % 2, ((rng.random(shape) < 0.4) - 0.4) / 0.49, rng.normal(size=shape)
     ),
 }
+# Each has unit variance. The second argument is the first column, before mixing.
+NOISES: dict[str, Callable[[Generator, np.ndarray], np.ndarray]] = {
+    "gaussian": lambda rng, x: rng.normal(size=len(x)),
+    "laplace": lambda rng, x: rng.laplace(size=len(x)) / np.sqrt(2),
+    "uniform": lambda rng, x: rng.uniform(-1, 1, len(x)) * np.sqrt(3),
+    "heteroscedastic": lambda rng, x: rng.normal(size=len(x)) * np.exp(0.4 * x.clip(-3, 3) - 0.16),
+    "skewed": lambda rng, x: (rng.gamma(4, size=len(x)) - 4) / 2,
+}
 
 
 class Attack(NamedTuple):
@@ -67,7 +75,13 @@ def further_attacks() -> Iterator[Attack]:
 
 
 def attacked(
-    n: int, d: int, gamma: float, attack: Attack, seed: int, law: str = "gaussian"
+    n: int,
+    d: int,
+    gamma: float,
+    attack: Attack,
+    seed: int,
+    law: str = "gaussian",
+    noise: str = "gaussian",
 ) -> workloads.Regression:
     """A linear model in which a gamma fraction of the rows is replaced."""
     rng = np.random.default_rng(seed)
@@ -79,18 +93,18 @@ def attacked(
     elif attack.kind == "half":
         Z = Z[np.argsort(Z @ directions[0] < np.median(Z @ directions[0]), kind="stable")]
     Z[:bad], pull = _place(Z[:bad], attack, directions, rng)
-    w, noise = rng.normal(size=d), rng.normal(size=n)
+    w, r = rng.normal(size=d), NOISES[noise](rng, Z[:, 0])
     if attack.kind == "mimic":
-        Z[:bad], noise[:bad] = _mimics(bad, attack.shift, directions[0], rng, law)
+        Z[:bad], r[:bad] = _mimics(bad, attack.shift, directions[0], rng, law)
     elif attack.kind == "flip":
-        order = np.argsort(noise * (Z @ directions[0]))
-        Z, noise = Z[order], noise[order]
-        noise[:bad] = -noise[:bad] - attack.shift * np.sign(noise[:bad])
+        order = np.argsort(r * (Z @ directions[0]))
+        Z, r = Z[order], r[order]
+        r[:bad] = -r[:bad] - attack.shift * np.sign(r[:bad])
     else:
-        noise[:bad] = attack.shift * pull + attack.noise * noise[:bad]
+        r[:bad] = attack.shift * pull + attack.noise * r[:bad]
     mixing = np.linalg.qr(rng.normal(size=(d, d)))[0] * np.geomspace(1, 10, d)
     X, order = Z @ mixing, rng.permutation(n)
-    return workloads.Regression(X[order], (X @ w + noise)[order], w, order >= bad, mixing)
+    return workloads.Regression(X[order], (X @ w + r)[order], w, order >= bad, mixing)
 
 
 def _mimics(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sosproof.estimators.blocks import is_dask
-from sosproof.estimators.linear import column_spread
+from sosproof.estimators.linear import column_spread, median
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import rational
 
@@ -135,7 +135,7 @@ def check_independent(X: np.ndarray, names: Sequence[str], fit_intercept: bool) 
 
 def dependent_column(X: np.ndarray, fit_intercept: bool) -> tuple[int, list[int]] | None:
     """The first dependent column, and the earlier columns of X that it depends on."""
-    centre = np.median(X, axis=0) if fit_intercept else np.zeros(X.shape[1])
+    centre = median(X) if fit_intercept else np.zeros(X.shape[1])
     spread = column_spread(X - centre)
     A = np.column_stack([np.full(len(X), float(fit_intercept)), (X - centre) / spread])
     # One wild row must not make the columns look parallel.

@@ -7,6 +7,12 @@ import numpy as np
 _MAX_PAIR_PRODUCTS = 4_000_000
 
 
+def median(A: np.ndarray) -> np.ndarray:
+    """The median along the first axis. On few rows `np.median` takes ten times as long."""
+    ordered = np.sort(A, axis=0)
+    return ordered[(len(A) - 1) // 2] / 2 + ordered[len(A) // 2] / 2
+
+
 def robust_scale(r: np.ndarray) -> np.ndarray:
     """The median of |r| along the last axis, scaled to estimate a Gaussian's deviation."""
     middle = r.shape[-1] // 2
@@ -27,7 +33,7 @@ def balancing_map(A: np.ndarray) -> np.ndarray:
     Z = A @ T
     for _ in range(4):
         size = np.abs(Z).max(axis=1)
-        typical = np.median(size[size > 0]) if size.any() else 1.0
+        typical = median(size[size > 0]) if size.any() else 1.0
         excess = np.maximum(size / (4 * typical), 1)
         R = np.linalg.qr(Z / excess[:, None], mode="r")
         _, singular, Vt = np.linalg.svd(R / np.sqrt(len(A)))
@@ -60,7 +66,7 @@ class WeightedFits:
     @cached_property
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The products of all pairs of columns, and the place among them of each Gram entry."""
-        i, j = np.triu_indices(len(self.At))
+        i, j = np.tri(len(self.At), dtype=bool).nonzero()
         position = np.empty((len(self.At),) * 2, dtype=np.intp)
         position[i, j] = position[j, i] = np.arange(len(i))
         return self.At[i] * self.At[j], position

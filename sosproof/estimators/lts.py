@@ -7,7 +7,7 @@ The result is an upper bound on the optimum; `trimmed_optimum` proves a lower on
 
 import numpy as np
 
-from sosproof.estimators.linear import WeightedFits, balancing_map
+from sosproof.estimators.linear import WeightedFits, balancing_map, median, with_ridge
 
 _SEARCH_ROWS = 1000
 _SWAP_ROWS = 100  # on each side of the cut
@@ -19,7 +19,9 @@ def least_trimmed_squares(A: np.ndarray, y: np.ndarray, h: int) -> tuple[np.ndar
     Z = A @ T
     fits = WeightedFits(Z)
     rows = np.random.default_rng(0).permutation(len(A))[: max(_SEARCH_ROWS, 10 * A.shape[1])]
-    starts = trimmed_candidates(Z[rows], y[rows], -(-h * len(rows) // len(A)), starts=1500, keep=10)
+    starts = trimmed_candidates(
+        Z[rows], y[rows], -(-h * len(rows) // len(A)), starts=1500, keep=10, steps=30
+    )
     optima = [_swap_rows(fits, y, h, b) for b in _concentrate(fits, y, h, starts, 100)[:5]]
     best = min(optima, key=lambda b: trimmed_sum(y - Z @ b, h))
     kept = smallest(np.abs(y - Z @ best), h)
@@ -29,28 +31,27 @@ def least_trimmed_squares(A: np.ndarray, y: np.ndarray, h: int) -> tuple[np.ndar
 
 
 def trimmed_candidates(
-    Z: np.ndarray, y: np.ndarray, h: int, *, starts: int, keep: int
+    Z: np.ndarray, y: np.ndarray, h: int, *, starts: int, keep: int, steps: int
 ) -> np.ndarray:
     """At most `keep` distinct local optima, best first, for a well-conditioned design Z."""
     fits = WeightedFits(Z)
     rows, columns = Z.shape
     starts = min(starts, max(50, 20_000_000 // columns**3))
-    # Each start fits `columns` random rows. The faint weight on all rows settles any coefficient
-    # that those leave free, as they often do a dummy's.
+    # Each start fits `columns` random rows. The ridge settles any coefficient that those leave
+    # free, as they often do a dummy's.
     chosen = np.random.default_rng(0).random((starts, rows)).argpartition(columns - 1)[:, :columns]
     rows_of = Z[chosen]
-    grams = rows_of.transpose(0, 2, 1) @ rows_of
-    grams += 1e-13 * np.eye(columns) * (1 + np.einsum("kii->ki", grams))[:, None]
+    grams = with_ridge(rows_of.transpose(0, 2, 1) @ rows_of)
     moments = rows_of.transpose(0, 2, 1) @ y[chosen][..., None]
     B = np.vstack([np.linalg.solve(grams, moments)[..., 0], _central_starts(fits, y)])
     B = _concentrate(fits, y, h, B, 2)[: keep * (5 if columns < 50 else 1)]
-    return _concentrate(fits, y, h, B, 30)[:keep]
+    return _concentrate(fits, y, h, B, steps)[:keep]
 
 
 def _central_starts(fits: WeightedFits, y: np.ndarray) -> np.ndarray:
     """Least squares on all rows, on those above its median residual, and on those below."""
     r = y - fits.solve(np.ones((1, len(y))), y)[0] @ fits.At
-    upper = r > np.median(r)
+    upper = r > median(r)
     return fits.solve(np.array([np.ones(len(y)), upper, ~upper]), y)
 
 
@@ -60,9 +61,9 @@ def trimmed_sum(residuals: np.ndarray, h: int) -> np.ndarray:
 
 
 def smallest(values: np.ndarray, count: int) -> np.ndarray:
-    """The mask of exactly `count` smallest values along the last axis."""
-    mask = np.zeros(values.shape, dtype=bool)
-    np.put_along_axis(mask, values.argpartition(count - 1)[..., :count], True, axis=-1)
+    """The mask of exactly `count` smallest values."""
+    mask = np.zeros(len(values), dtype=bool)
+    mask[values.argpartition(count - 1)[:count]] = True
     return mask
 
 
@@ -73,9 +74,10 @@ def _concentrate(
     kept = None
     for _ in range(steps):
         residuals = y - B @ fits.At
-        previous, kept = kept, smallest(np.abs(residuals), h)
+        sizes = np.abs(residuals)
+        previous, kept = kept, sizes <= np.partition(sizes, h - 1)[:, h - 1 : h]
         B = B + fits.solve(kept.astype(float), residuals)
-        if previous is not None and np.array_equal(previous, kept):
+        if previous is not None and (previous == kept).all():
             break
     objective = trimmed_sum(y - B @ fits.At, h)
     order = np.argsort(objective, kind="stable")

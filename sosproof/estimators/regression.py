@@ -88,10 +88,17 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         return self.result_.summary(self._proved)
 
     def _features(self, X: Any, *, reset: bool, finite: bool) -> Any:
-        if not is_dask(X):
+        # scikit-learn's conversion would take a tenth of a small fit's time.
+        if not is_dask(X) and (finite or not _is_plain(X, 2)):
             return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=finite)
         return real_array(validate_data(self, X, reset=reset, skip_check_array=True), "X")
 
 
 def _target(y: Any) -> Any:
-    return y if is_dask(y) else column_or_1d(y, warn=True)
+    return y if is_dask(y) or _is_plain(y, 1) else column_or_1d(y, warn=True)
+
+
+def _is_plain(array: Any, ndim: int) -> bool:
+    return (
+        type(array) is np.ndarray and array.dtype == float and array.ndim == ndim and array.size > 0
+    )

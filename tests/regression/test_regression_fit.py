@@ -35,12 +35,35 @@ def test_further_attacks_move_the_fit_little(law, attack):
     assert problem.error(fit.coef, fit.intercept) < 0.3
 
 
+@pytest.mark.parametrize(
+    "attack",
+    [Attack("cluster", 4, 4.8, 0.1), Attack("spread", 2, 2.4, 0.1), Attack("half", 1, 5, 1)],
+)
+@pytest.mark.parametrize("noise", ["uniform", "laplace", "heteroscedastic"])
+def test_attacks_under_other_symmetric_noise(noise, attack):
+    problem = attacks.attacked(3000, 4, 0.2, attack, seed=2, noise=noise)
+    fit = robust_fit(problem.X, problem.y, 0.2)
+    assert problem.error(fit.coef, fit.intercept) < 0.2
+
+
 @pytest.mark.parametrize("n", [16, 50, 150, 400])
 def test_masked_leverage_group_is_flagged(n):
     problem = workloads.regression(n, 2, 0.2, "cluster", 10, 10, seed=n)
     fit = robust_fit(problem.X, problem.y, 0.2)
     assert not fit.inliers[~problem.clean].any()
     assert fit.inliers[problem.clean].mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", ["cluster", "spread"])
+@pytest.mark.parametrize("n", [60, 150])
+def test_far_group_does_not_tilt_a_small_fit_through_itself(n, kind):
+    problem = workloads.regression(n, 3, 0.15, kind, 100, 1.2, seed=n)
+    fit = robust_fit(problem.X, problem.y, 0.15)
+    expected = least_squares(problem.X[problem.clean], problem.y[problem.clean])
+    assert (
+        problem.error(fit.coef, fit.intercept) < problem.error(expected[:-1], expected[-1]) + 0.15
+    )
+    assert not fit.inliers[~problem.clean].any()
 
 
 def test_gross_outliers_beyond_gamma_are_still_found():

@@ -11,6 +11,7 @@ from sosproof.estimators.linear import WeightedFits
 from sosproof.estimators.lts import least_trimmed_squares, trimmed_sum
 from sosproof.estimators.robust import envelope
 from sosproof.estimators.robust.pursuit import clumped_directions
+from sosproof.estimators.robust.slices import Slices, cell
 from sosproof.estimators.robust.small import log_false_alarms
 
 
@@ -45,11 +46,11 @@ def test_envelope_finds_the_line_and_cuts_the_clump():
     A, bad = np.column_stack([np.ones(8000), rng.normal(size=8000)]), np.arange(8000) < 1600
     truth = A @ [0.2, -0.3]
     u = np.where(bad, 1.5, truth + rng.normal(size=8000))
-    slices, weights = envelope.Slices.along(A, np.array([0.0, 1]), 16), np.ones(8000)
-    line = envelope.best_line(slices, u, weights)
+    [slices], weights = Slices.along(A, np.array([[0.0, 1]]), 16), np.ones(8000)
+    line = envelope.best_line(slices, u, weights, envelope.Gaussian)
     assert (line.intercept, line.slope, line.sigma) == pytest.approx((0.2, -0.3, 1), abs=0.11)
-    shares, _ = envelope.clean_shares(slices, u - truth, weights, line.sigma)
-    kept = shares[slices.index, envelope.cell(u - truth)]
+    shares, _ = envelope.clean_shares(slices, u - truth, weights, envelope.Gaussian, line.sigma)
+    kept = shares[slices.index, cell(u - truth)]
     assert kept[bad].mean() < 0.6 < 0.8 < kept[~bad].mean()
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosproof.estimators.linear import balancing_map, column_spread
+from sosproof.estimators.linear import balancing_map, column_spread, median
 
 _LONGEST_ROW = 1e4
 _LARGEST_RESPONSE = 1e100
@@ -22,7 +22,7 @@ class Basis:
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, intercept: bool) -> "Basis":
-        centre, y_centre = np.median(X, axis=0) * intercept, float(np.median(y)) * intercept
+        centre, y_centre = median(X) * intercept, float(median(y)) * intercept
         y_unit = float(column_spread((y - y_centre)[:, None])[0])
         return cls(intercept, centre, balancing_map(X - centre), y_centre, y_unit)
 

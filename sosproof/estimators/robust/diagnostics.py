@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sosproof.estimators.blocks import fold, is_dask
+from sosproof.estimators.linear import median
 
 _NORMAL = NormalDist()
 
@@ -51,7 +52,7 @@ def trimmed_objective(residuals: Any, sample: np.ndarray, h: int) -> float:
 
 def rare_columns(X: Any, sample: np.ndarray, outliers: int) -> np.ndarray:
     """The columns that leave their usual value on so few rows that half could be outliers."""
-    usual = np.median(sample[:: max(1, len(sample) // 500)], axis=0)
+    usual = median(sample[:: max(1, len(sample) // 500)])
     suspects = np.flatnonzero(np.mean(sample == usual, axis=0) > 0.5)
     if not suspects.size:
         return suspects

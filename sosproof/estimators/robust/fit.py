@@ -7,6 +7,7 @@ import numpy as np
 
 from sosproof.estimators import inputs
 from sosproof.estimators.blocks import is_dask, map_rows
+from sosproof.estimators.linear import median
 from sosproof.estimators.robust import diagnostics
 from sosproof.estimators.robust.result import RobustFit
 from sosproof.estimators.robust.sample import search_sample
@@ -60,7 +61,7 @@ def robust_fit(
         near = np.abs(residuals(X, y)) <= limit
         return near & ~rejects(X, y) if rejects else near
 
-    typical = np.median(np.abs(ys)) or min(np.abs(ys[ys != 0]), default=0)
+    typical = median(np.abs(ys)) or min(np.abs(ys[ys != 0]), default=0)
     sampled = residuals(Xs, ys)
     unrejected = sampled[~rejects(Xs, ys)] if rejects else sampled
     scale = diagnostics.noise_scale(unrejected, len(coef) + fit_intercept)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosproof.estimators.linear import WeightedFits, m_estimate, whitening
+from sosproof.estimators.linear import WeightedFits, m_estimate, median, whitening
 from sosproof.estimators.robust.rules import REACH, Rule
 
 _WEAK = 0.02  # a direction is weak when the kept rows hold less than this share of it
@@ -24,7 +24,7 @@ def free_change(A: np.ndarray, r: np.ndarray, scale: float, outliers: int) -> np
         step = m_estimate(WeightedFits(Z[rows]), r[rows], 1.0, start, 1e-6 * scale)
         after = r - Z @ step
         fitted = np.abs(after) <= REACH * scale
-        harmless = np.median(np.abs(Z[kept] @ step)) < 0.05 * scale and fitted.sum() > kept.sum()
+        harmless = median(np.abs(Z[kept] @ step)) < 0.05 * scale and fitted.sum() > kept.sum()
         # Rows that could all be outliers are not worth a wilder coefficient.
         if harmless and (
             np.sum(fitted & ~kept) > outliers or np.sum(np.abs(after) - np.abs(r)) < 0
@@ -43,7 +43,7 @@ def _weak_directions(A: np.ndarray, kept: np.ndarray) -> np.ndarray:
     # A few kept outliers may hold such a direction up. Weighing them down makes them let go.
     for _ in range(4):
         lengths = np.square(held @ axes[:, 0])
-        cap = 4 * np.median(lengths) + 1e-30
+        cap = 4 * median(lengths) + 1e-30
         shares, axes = np.linalg.eigh((held.T * (cap / np.maximum(lengths, cap)) ** 2) @ held)
     return whiten @ axes[:, shares < _WEAK]
 
@@ -58,4 +58,4 @@ def unlocked(A: np.ndarray, y: np.ndarray, rule: Rule, h: int) -> Rule:
     bare_half = near.mean() < min(0.53 + 2 / np.sqrt(len(y)), 0.6, h / len(y) - 0.15)
     if near.sum() >= min(h, len(y) - 10) or not (bare_half or np.ptp(y[near]) == 0):
         return rule
-    return Rule(rule.coef, float(np.median(r[~near]))).refitted(A, y, times=3)
+    return Rule(rule.coef, float(median(r[~near]))).refitted(A, y, times=3)

@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 
 from sosproof.estimators.linear import WeightedFits
-from sosproof.estimators.robust import envelope
 from sosproof.estimators.robust.frame import Frame
+from sosproof.estimators.robust.slices import cell, slice_of
 
 REACH = 4.5  # the largest residual, in deviations, that least squares is given
-HOPELESS = 0.1  # a row is rejected where the share of clean rows is below this
 BISQUARE_REACH = 4.685  # 95% efficiency under Gaussian noise
 
 
@@ -51,20 +50,17 @@ class Cut:
 
     def __call__(self, A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The share of clean rows among those like each row, and the trust in its slice."""
-        index = envelope.slice_of(A @ self.direction, self.edges)
-        cells = envelope.cell((y - A @ self.coef) / self.scale)
+        index = slice_of(A @ self.direction, self.edges)
+        cells = cell((y - A @ self.coef) / self.scale)
         return self.shares[index, cells], self.trust[index]
 
 
 @dataclass(frozen=True, eq=False)
 class Bisquare(Rule):
-    """Weights that fall smoothly with the residual, on the slices that a cut trusts, if any."""
-
-    cut: Cut | None = None
+    """Weights that fall smoothly with the residual."""
 
     def weights(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
-        weights = np.square(taper(y - A @ self.coef, BISQUARE_REACH * self.scale))
-        return weights if self.cut is None else weights * self.cut(A, y)[1]
+        return np.square(taper(y - A @ self.coef, BISQUARE_REACH * self.scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +77,3 @@ class Filter(Rule):
     def clean_shares(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The share of clean rows among those like each row."""
         return np.prod([cut(A, y)[0] for cut in self.cuts], axis=0)
-
-
-class Hedge(Filter):
-    """A fit close to the median's, on the rows that a filter trusts and does not reject."""
-
-    def weights(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
-        u = np.abs(y - A @ self.coef) / self.scale
-        trust = np.prod([cut(A, y)[1] for cut in self.cuts], axis=0)
-        kept = (u <= REACH) & (self.clean_shares(A, y) >= HOPELESS)
-        return self.frame.weights(A) * trust * kept / np.maximum(u, 0.5)

@@ -2,19 +2,25 @@
 
 Dropping k of n rows is justified when the F-test for them stays significant after paying for all
 C(n, k) ways to choose them. So clean data get least squares itself, and a masked group of outliers
-is judged as a group. An MM-estimate then guards against outliers too mild for that test.
+is judged as a group. A group that is far out in x gets a test of its own, and an MM-estimate
+guards against outliers too mild for either.
 """
 
 from math import lgamma, log
 
 import numpy as np
 
-from sosproof.estimators.linear import WeightedFits, robust_scale
+from sosproof.estimators.linear import WeightedFits, m_estimate, median, robust_scale, whitening
 from sosproof.estimators.lts import trimmed_candidates
 from sosproof.estimators.robust.diagnostics import noise_scale
-from sosproof.estimators.robust.rules import BISQUARE_REACH, Rule, taper
+from sosproof.estimators.robust.recovery import free_change
+from sosproof.estimators.robust.rules import BISQUARE_REACH, REACH, Rule, taper
 
-_FALSE_ALARMS = 0.2  # the expected number of groups dropped from clean data is below this
+_FALSE_ALARMS = 0.05  # the expected number of groups dropped from clean data is below this
+_FAR = 5.0  # the outlyingness in x of a far row
+_FAR_ALARMS = 1e-3  # how often far rows are dropped from clean data
+_S_STEPS = 6
+_PATH = np.linspace(0, 1, 21)[:, None]
 _SLACK = 1.35  # how far a trimmed sum of squares may exceed the MM-estimate's
 _SCALE_REACH = 1.5476  # the bisquare scale then bears outliers in half of the rows
 
@@ -24,57 +30,108 @@ def small_sample_rule(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -
     n, p = A.shape
     fits = WeightedFits(A)
     half = (n + p + 1) // 2
-    starts = trimmed_candidates(A, y, half, starts=int(min(500, 20 * 1.5 ** min(p, 10))), keep=4)
+    count = 20 + int(5 / 0.65 ** min(p, 10))  # so that five miss outliers in 35% of the rows
+    starts = trimmed_candidates(A, y, half, starts=count, keep=4, steps=2)
     resistant, efficient = _mm_estimate(fits, y, starts, resolution)
-    tested = _drop_rejected_rows(fits, y, np.array([resistant, efficient]), half, resolution)
-    path = tested + np.linspace(0, 1, 41)[:, None] * (efficient - tested)
+    b, kept = _drop_rejected_rows(fits, y, np.array([resistant, efficient]), half, resolution)
+    if (central := _drop_far_group(fits, y, b, kept, resolution)) is not None:
+        scale = max(noise_scale(y - A @ central, p), resolution)
+        return Rule(central + free_change(A, y - A @ central, scale, n - h), scale)
+    path = b + _PATH * (efficient - b)
     squares = np.sort(np.square(y - path @ fits.At)).cumsum(axis=1)
     losses = squares[:, [(n + half) // 2 - 1, h - 1]]
-    b = path[np.all(losses <= _SLACK * losses[-1] + n * resolution**2, axis=1).argmax()]
+    b = path[(losses <= _SLACK * losses[-1] + n * resolution**2).all(axis=1).argmax()]
     return Rule(b, max(noise_scale(y - A @ b, p), resolution))
 
 
 def _drop_rejected_rows(
     fits: WeightedFits, y: np.ndarray, guides: np.ndarray, fewest: int, resolution: float
-) -> np.ndarray:
-    """Least squares after dropping, group by group, the rows that the guides fit worst."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares after dropping, group by group, the rows that the guides fit worst.
+
+    Returns the coefficients and the mask of the rows that are left.
+    """
     n, p = fits.A.shape
-    sizes = n - np.unique(np.geomspace(1, n - fewest + 1, 40).round().astype(int) - 1)
-    models, losses = _best_subsets(fits, y, guides, sizes)
-    losses += sizes * resolution**2
+    sizes = sorted({n + 1 - round((n - fewest + 1) ** (k / 39)) for k in range(40)}, reverse=True)
+    models, masks, sums = _best_subsets(fits, y, guides, np.array(sizes))
+    losses = (sums + np.array(sizes) * resolution**2).tolist()
     at = 0
-    while at + 1 < len(sizes):
-        later = range(at + 1, len(sizes))
-        alarms = [log_false_alarms(sizes[at], sizes[k], p, losses[k] / losses[at]) for k in later]
-        if min(alarms) > log(_FALSE_ALARMS):
+    while later := range(at + 1, len(sizes)):
+        alarms, k = min(
+            (log_false_alarms(sizes[at], sizes[k], p, losses[k] / losses[at]), k) for k in later
+        )
+        if alarms > log(_FALSE_ALARMS):
             break
-        at = later[np.argmin(alarms)]
-    return models[at]
+        at = k
+    return models[at], masks[at]
 
 
 def _best_subsets(
     fits: WeightedFits, y: np.ndarray, guides: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each size, the better fit to a guide's best rows, and its sum of squares."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each size, the better fit to a guide's best rows, those rows, and its sum of squares."""
     ranks = np.abs(y - guides @ fits.At).argsort().argsort()
-    kept = (ranks[:, None] < sizes[:, None]).reshape(-1, len(y)).astype(float)
-    B = np.repeat(guides, len(sizes), axis=0)
-    B += fits.solve(kept, y - B @ fits.At)
+    kept = (ranks[:, None] < sizes[:, None]).reshape(-1, len(y))
+    B = guides.repeat(len(sizes), axis=0)
+    B += fits.solve(kept.astype(float), y - B @ fits.At)
     losses = np.square(kept * (y - B @ fits.At)).sum(axis=1)
     best = losses.reshape(len(guides), -1).argmin(axis=0) * len(sizes) + np.arange(len(sizes))
-    return B[best], losses[best]
+    return B[best], kept[best], losses[best]
+
+
+def _drop_far_group(
+    fits: WeightedFits, y: np.ndarray, b: np.ndarray, kept: np.ndarray, resolution: float
+) -> np.ndarray | None:
+    """The fit to the rows that are central in x, if they contradict the far rows that were kept.
+
+    A far group can tilt any fit through itself, and so have small residuals. But x alone selects
+    it, so its F-test pays for no choice among subsets.
+    """
+    A, (n, p) = fits.A, fits.A.shape
+    central = _outlyingness(A) < _FAR
+    far = kept & ~central
+    if not far.any() or 2 * central.sum() <= n + p:
+        return None
+    own = m_estimate(WeightedFits(A[central]), y[central], 1.0, b, resolution)
+    r = y - A @ own
+    central &= np.abs(r) <= REACH * max(noise_scale(r[central], p), resolution)
+    masks = np.array([central, central | far], dtype=float)
+    steps = fits.solve(masks, r)
+    h, total = int(central.sum()), int(masks[1].sum())
+    without, within = (masks * np.square(r - steps @ fits.At)).sum(axis=1) + h * resolution**2
+    contradicted = h > p and _log_beta_tail(total, h, p, without / within) < log(_FAR_ALARMS)
+    return own + steps[0] if contradicted else None
+
+
+def _outlyingness(A: np.ndarray) -> np.ndarray:
+    """Stahel and Donoho's: each row's largest distance from the median of a projection, in MADs.
+
+    The directions are the whitened rows themselves, and the axes of the shorter half of them.
+    """
+    Q = A @ whitening(A)
+    lengths = np.einsum("ij,ij->i", Q, Q)
+    ordered = Q[lengths.round(10).argsort(kind="stable")]
+    shorter = ordered[: len(A) // 2 + 1]
+    axes = np.linalg.eigh(shorter.T @ shorter)[1].T
+    T = Q @ np.vstack([axes, ordered[:: -max(1, len(A) // 30)]]).T
+    T = np.abs(T - median(T))
+    return (T / (robust_scale(T.T) + 0.02 * T.mean(axis=0) + 1e-9)).max(axis=1)
 
 
 def log_false_alarms(n: int, h: int, p: int, ratio: float) -> float:
-    """log of C(n, h)·P(Beta(a, b) ≤ ratio), the law of RSS_h/RSS_n for a fixed subset."""
+    """log of how many of the C(n, h) subsets are expected to have RSS_h/RSS_n ≤ ratio."""
+    return lgamma(n + 1) - lgamma(h + 1) - lgamma(n - h + 1) + _log_beta_tail(n, h, p, ratio)
+
+
+def _log_beta_tail(n: int, h: int, p: int, ratio: float) -> float:
+    """A tight bound on log P(Beta(a, b) ≤ ratio), the law of RSS_h/RSS_n for a fixed subset."""
     a, b = (h - p) / 2, (n - h) / 2
     # The incomplete beta function is at most a geometric series with this quotient.
     quotient = ratio * max((a + b) / (a + 1), 1)
     if quotient >= 1:
         return np.inf
     beta = lgamma(a) + lgamma(b) - lgamma(a + b)
-    tail = a * log(ratio) + b * log(1 - ratio) - log(a * (1 - quotient)) - beta
-    return lgamma(n + 1) - lgamma(h + 1) - lgamma(n - h + 1) + tail
+    return a * log(ratio) + b * log(1 - ratio) - log(a * (1 - quotient)) - beta
 
 
 def _mm_estimate(
@@ -82,18 +139,22 @@ def _mm_estimate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Yohai's two stages: the fit of least bisquare scale, then a bisquare fit at that scale."""
     n, p = fits.A.shape
-    scale = robust_scale(y - B @ fits.At)[:, None] + resolution
-    for _ in range(12):
+    r = y - B @ fits.At
+    scale = robust_scale(r)[:, None] + resolution
+    for _ in range(_S_STEPS):
+        tapered = taper(r, _SCALE_REACH * scale)
+        weights = tapered * tapered
+        B = B + fits.solve(weights, r)
         r = y - B @ fits.At
-        for _ in range(2):
-            loss = n - (taper(r, _SCALE_REACH * scale) ** 3).sum(axis=1, keepdims=True)
-            scale = np.maximum(scale * 2 * loss / (n - p), resolution)
-        B = B + fits.solve(taper(r, _SCALE_REACH * scale) ** 2, r)
-    b = B[scale.argmin()]
+        # A Newton step on log scale for Σ (1 − taper³) = (n − p)/2.
+        cubes = (weights * tapered).sum(axis=1, keepdims=True)
+        slope = 6 * (weights.sum(axis=1, keepdims=True) - cubes) + 0.01
+        scale = np.maximum(scale * np.exp((((n + p) / 2 - cubes) / slope).clip(-2, 1)), resolution)
+    b, reach = B[scale.argmin()], BISQUARE_REACH * scale.min()
     for _ in range(30):
         r = y - fits.A @ b
-        step = fits.solve(taper(r[None], BISQUARE_REACH * scale.min()) ** 2, r)[0]
+        step = fits.solve(taper(r[None], reach) ** 2, r)[0]
         b = b + step
-        if np.abs(fits.A @ step).mean() < 1e-3 * scale.min():
+        if np.abs(fits.A @ step).sum() < 1e-3 * n * reach:
             break
     return B[scale.argmin()], b

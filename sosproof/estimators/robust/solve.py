@@ -11,15 +11,16 @@ from sosproof.estimators.blocks import fold
 from sosproof.estimators.inputs import dependent_column
 from sosproof.estimators.linear import balancing_map, whitening, with_ridge
 from sosproof.estimators.robust.basis import Basis
-from sosproof.estimators.robust.filtering import large_sample_rule
+from sosproof.estimators.robust.large import large_sample_rule
 from sosproof.estimators.robust.recovery import unlocked
-from sosproof.estimators.robust.rules import HOPELESS, Filter, Rule
+from sosproof.estimators.robust.rules import Filter, Rule
 from sosproof.estimators.robust.small import small_sample_rule
 
 Rejects = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Solution = tuple[np.ndarray, float, Rejects | None]
 
 _FEWEST_ROWS, _ROWS_PER_COLUMN = 200, 15  # what the filter needs
+_HOPELESS = 0.1  # a row is rejected where the share of clean rows is below this
 
 
 def filter_solution(
@@ -47,13 +48,13 @@ def filter_solution(
     b = _fit_all_rows(X, y, basis, rule, through_origin=basis.intercept and not intercept)
     coef, offset = basis.model(b)
     rejects = None
-    if type(rule) is Filter:
+    if isinstance(rule, Filter):
         rejects = partial(_rejects, basis, rule)
     return coef, offset if intercept else 0.0, rejects
 
 
 def _rejects(basis: Basis, rule: Filter, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return rule.clean_shares(*basis.rows(X, y)) < HOPELESS
+    return rule.clean_shares(*basis.rows(X, y)) < _HOPELESS
 
 
 def _in_own_order(A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
