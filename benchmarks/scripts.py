@@ -34,7 +34,7 @@ def run(options: Options) -> Iterator[Row]:
         note = f"{len(script.theorems)} theorem(s), searched and checked"
         yield Row(f"run proofs/{path.name}", seconds, note=note)
     yield _mutant()
-    for rows in (400, 4_000, *[40_000] * options.full):
+    for rows in (400, 4_000, 40_000):
         yield _on_data(rows, options.seed)
     for rows in (2, 4):
         yield _cauchy_schwarz(rows)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from sosproof.kernel import kinds
 from sosproof.kernel.atoms import ROWS
@@ -19,6 +19,7 @@ from sosproof.kernel.hyper import Hypercontractivity, LinearForm, MomentBound
 from sosproof.kernel.numbers import exact, fraction
 from sosproof.kernel.poly import ONE, Poly
 from sosproof.kernel.proof import Checker, Step
+from sosproof.kernel.psd import Square, is_psd
 from sosproof.kernel.rules import (
     Assume,
     Average,
@@ -70,8 +71,12 @@ def instantiate(theorem: Theorem, values: Mapping[str, Any], certificates: Any) 
             if not h.free <= point.decided:
                 left.append(h)
                 continue
-            schema = h.relation.poly.symbols & {*h.forall}
-            lemma = point.hypercontractive(h, moments) if schema else point.decide(h.relation)
+            if h.relation.poly.symbols.isdisjoint(h.forall):
+                lemma = point.decide(h.relation)
+            elif h.relation.poly.degree(point.decided) <= 2:
+                lemma = point.quadratic(h.relation)
+            else:
+                lemma = point.hypercontractive(h, moments)
             uses = (h in theorem.context.checker(proof).hypotheses for proof in content.proofs)
             proofs = [
                 Discharge(h, lemma, p) if used else p for p, used in zip(proofs, uses, strict=True)
@@ -208,11 +213,34 @@ class Point:
             absurd = Cancel(s**n, Assume(Hypothesis(other)), absurd)
         return Split((Case(zero, Assume(Hypothesis(zero))), Case(other, absurd)))
 
-    def hypercontractive(self, h: Hypothesis, moments: Iterable[Hypercontractivity]) -> Step:
+    def quadratic(self, relation: Relation) -> Step:
+        """A proof that a quadratic is ≥ 0 for all v, such as a bound on a covariance."""
+        terms, p = self._put_in(relation.poly)
+        plain = relation.op == ">=" and not p.indices and p.atoms.isdisjoint(self._bounds)
+        require(
+            plain, "a quadratic for all v must use <= or >=, no free index and no irrational root"
+        )
+        if any("[" in atom or "#" in atom for atom in p.atoms):
+            terms.append(Term((evaluated := Evaluate(p),)))
+            p -= self.checker(evaluated).relation.poly
+        places = {atom: n for n, atom in enumerate(sorted(p.atoms), 1)}
+        gram = fmpq_mat(len(places) + 1, len(places) + 1)
+        for monomial, c in p.terms.items():
+            left, right, *_ = *map(places.__getitem__, monomial), 0, 0
+            gram[left, right] += c / 2
+            gram[right, left] += c / 2
+        require(is_psd(gram, None), "it fails in some direction")
+        return Combine(relation, (*terms, Term(square=Square((ONE, *map(Poly.var, places)), gram))))
+
+    def hypercontractive(self, h: Hypothesis, moments: list[Hypercontractivity]) -> Step:
         """A proof of α·(E f²)ᵏ − β·E f²ᵏ ≥ 0 for all v, from a certificate for f = ⟨v, x⟩."""
+        reason = (
+            "an axiom for all v must be a quadratic, or hypercontractivity. For that, pass "
+            "certificates=hypercontractivity(X), for its own rows X and its own order"
+        )
+        require(moments, reason)
         data, p = self.checker.data, h.relation.poly
         families = [d for d in data.datasets if d.name in p.symbols]
-        reason = "pass certificates=hypercontractivity(X), for its own rows X and its own order"
         for certificate, x, v in product(moments, families, p.symbols & {*h.forall}):
             if (x.shape, x.digest) != (certificate.data.shape, certificate.data.digest):
                 continue

@@ -32,6 +32,17 @@ def test_the_guarantee_holds_with_an_irrational_root():
     assert names_left(certificate, X) == ["low", "high", "share", "fit"]
 
 
+def test_a_covariance_bound_is_decided_at_the_largest_eigenvalue():
+    (theorem,) = shipped("robust_mean").theorems.values()
+    points = np.random.default_rng(2).integers(-9, 9, (64, 3))
+    values = {"x_star": points, "mu_star": points.mean(axis=0)}
+    sigma = np.linalg.eigvalsh(np.cov(points.T, bias=True))[-1] ** 0.5
+    left = names_left(theorem.instantiate(**values, sigma=sigma + 1e-9), values)
+    assert {"covariance", "true covariance", "true mean"} & {*left} == {"covariance"}
+    with pytest.raises(ProofError, match=r"the axiom true covariance.*some direction"):
+        theorem.instantiate(**values, sigma=sigma - 1e-9)
+
+
 def test_centred_moments_are_discharged():
     S = Script()
     x, v = S.data("x[i,k]"), S.variables("v[k]")

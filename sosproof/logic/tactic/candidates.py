@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from itertools import combinations_with_replacement
 
+from sosproof.algebra.rewriting import quotient, times
 from sosproof.kernel import atoms
 from sosproof.kernel.atoms import ROWS
 from sosproof.kernel.poly import Monomial, Poly
@@ -63,9 +64,9 @@ class Product:
     def times(self, monomial: Monomial) -> Poly:
         """What the product times a monomial adds to the identity."""
         if not self.over:
-            return Poly({_times(m, monomial): c for m, c in self.poly.terms.items()})
+            return Poly({times(m, monomial): c for m, c in self.poly.terms.items()})
         terms = self.poly.terms.items()
-        return Poly.sum(Poly({closed(_times(m, monomial), self.over): c}) for m, c in terms)
+        return Poly.sum(Poly({closed(times(m, monomial), self.over): c}) for m, c in terms)
 
 
 @dataclass
@@ -91,7 +92,7 @@ class Block:
             yield from ((n, n, self.product.times(m)) for n, m in enumerate(self.basis))
             return
         for (r, left), (c, right) in combinations_with_replacement(enumerate(self.basis), 2):
-            yield r, c, self.product.times(_times(left, right))
+            yield r, c, self.product.times(times(left, right))
 
 
 class Candidates:
@@ -175,7 +176,7 @@ class Candidates:
                 usable = {*spare[: reach.indices], *(i for i in self.indices if i[0] == sort)}
                 for index in sorted(usable - taken):
                     others = monomial[:place] + monomial[place + 1 :]
-                    yield _times(others, _open(atom, bound, index))
+                    yield times(others, _open(atom, bound, index))
 
     def _terms(self, monomial: Monomial, reach: Reach) -> Iterator[tuple[Product, Monomial]]:
         """The products, each with a member of its basis, that contain the monomial."""
@@ -238,25 +239,11 @@ def _indices(monomial: Monomial) -> frozenset[str]:
     return frozenset().union(*map(atoms.free_indices, monomial))
 
 
-def _times(left: Monomial, right: Monomial) -> Monomial:
-    return tuple(sorted(left + right))
-
-
 def split_square(monomial: Monomial) -> tuple[Monomial, Monomial]:
     """m and r such that the monomial is m·r², with no atom twice in m."""
     powers = Counter(monomial).items()
     odd = tuple(atom for atom, power in powers if power % 2)
     return odd, tuple(atom for atom, power in powers for _ in range(power // 2))
-
-
-def quotient(monomial: Monomial, divisor: Monomial) -> Monomial | None:
-    """The quotient, if there is one."""
-    rest = list(monomial)
-    for atom in divisor:
-        if atom not in rest:
-            return None
-        rest.remove(atom)
-    return tuple(rest)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from sosproof.kernel.display import brief
@@ -68,7 +69,8 @@ def stuck(
 
 
 def _cited(facts: Sequence[Fact]) -> str:
-    names = [min(f.uses) if len(f.uses) == 1 else brief(f.claim, 60) for f in facts]
+    named = (len(f.uses) == 1 and not re.fullmatch(r"step \d+", min(f.uses)) for f in facts)
+    names = [min(f.uses) if n else brief(f.claim, 60) for f, n in zip(facts, named, strict=True)]
     return ", ".join(dict.fromkeys(names)) or "the ranges of the parameters alone"
 
 

@@ -11,13 +11,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from sosproof.algebra.rewriting import quotient
 from sosproof.kernel import atoms
 from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Average, Term
 from sosproof.kernel.sums import total
 from sosproof.logic.powers import power_gap
-from sosproof.logic.tactic.candidates import Premise, generic_row, quotient
+from sosproof.logic.tactic.candidates import Premise, generic_row
 
 if TYPE_CHECKING:
     from sosproof.logic.tactic.views import View

@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from sosproof.algebra.rewriting import quotient
 from sosproof.kernel import atoms, sums
 from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.rules import Average, Combine, Reindex, Term
 from sosproof.kernel.statement import Relation
 from sosproof.logic.facts import Fact, square_term
-from sosproof.logic.tactic.candidates import Premise, generic_row, quotient, split_square
+from sosproof.logic.tactic.candidates import Premise, generic_row, split_square
 
 if TYPE_CHECKING:
     from sosproof.logic.context import Context
