@@ -1,9 +1,11 @@
 """Proved lower bounds at scale, beside hand-written cvxpy models that give floats alone.
 
 Each model is vectorised, and uses the formulation and the open solver that were fastest for it.
-Its time includes building it from the polynomial's terms, as ours does.
+Its time includes building it from the polynomial's terms, as ours does; ours also includes the
+exact check. The peer keeps its solver's default accuracy. Each time is the least of five runs.
 """
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, combinations_with_replacement, pairwise
@@ -16,15 +18,12 @@ import sosproof as sos
 from benchmarks.harness import Options, Row, timed
 from benchmarks.problems import dense_quartic, max_cut, names, rosenbrock
 from sosproof.kernel.poly import Monomial, Poly
-from sosproof.search.relaxations.ansatz import ansatz
-from sosproof.search.relaxations.relaxation import Relaxation
-from sosproof.solvers.solve import solve
 
 Bases = Sequence[Sequence[Monomial]]
 
 
 def run(options: Options) -> Iterator[Row]:
-    """The four problems at scale, a small one, and the Schur solver beside Clarabel."""
+    """The four problems at scale, a small one, and proofs that no proof exists."""
     seed = options.seed
     small, chain, quartic = dense_quartic(3, seed), rosenbrock(200), dense_quartic(12, seed)
     cut_100, cut_15 = max_cut(100, seed), max_cut(15, seed)
@@ -46,19 +45,31 @@ def run(options: Options) -> Iterator[Row]:
         ours = partial(sos.minimize, *problem, degree=2)
         peer = partial(_cut_model, problem[0], count)
         yield _compared(f"Max-Cut, {count} vertices, degree 2", ours, "cvxpy + SCS", peer)
-    for count in (6, 8, 10) if options.full else (6, 8):
-        identity = ansatz(dense_quartic(count, seed), (), 4, parts=[Poly.of(-1)])
-        sdp = Relaxation([identity], [-1.0]).sdp
-        answer, seconds = timed(partial(solve, sdp, "SCHUR"), repeat=3)
-        other, clarabel = timed(partial(solve, sdp, "CLARABEL"))
-        note = f"values differ by {abs(answer.value - other.value):.0e}"
-        case = f"Schur solver, side {sdp.cone.psd[0]}, {len(sdp.b)} equalities"
-        yield Row(case, seconds, "s", "Clarabel", clarabel, note)
+    for case, claim, assume, degree in _unprovable():
+        found, seconds = timed(partial(sos.prove, claim, assume, degree=degree))
+        witness = found.pseudo_expectation
+        note = "exact, and checked" if witness and witness.certificate else "NO WITNESS"
+        yield Row(f"no proof of degree {degree}: {case}", seconds, note=note)
+
+
+def _unprovable() -> Iterator[tuple[str, str, list[str], int]]:
+    yield "Motzkin", "x**4*y**2 + x**2*y**4 - 3*x**2*y**2 + 1 >= 0", [], 6
+    for count in (5, 7):
+        half = f"{' + '.join(names(count))} == {count}/2"
+        yield (
+            f"knapsack, n = {count}",
+            "False",
+            [half, *(f"{a}**2 == {a}" for a in names(count))],
+            count,
+        )
+    cut = " + ".join(f"(1 - {a}*{b})/2" for a, b in pairwise("abcdea"))
+    yield "Max-Cut of the 5-cycle", f"{cut} <= 4", [f"{a}**2 == 1" for a in "abcde"], 2
 
 
 def _compared(case: str, ours: Callable, peer_name: str, peer: Callable[[], float]) -> Row:
-    found, seconds = timed(ours, repeat=3)
-    value, peer_seconds = timed(peer, repeat=1 if "Gram" in peer_name else 3)
+    found, seconds = timed(ours, repeat=5)
+    with warnings.catch_warnings(action="ignore"):  # the note shows how inaccurate the peer is
+        value, peer_seconds = timed(peer, repeat=1 if "Gram" in peer_name else 5)
     note = f"{found.status}, proved {float(found.lower):.9g}; the peer's float is {value:.9g}"
     return Row(case, seconds, "s", peer_name, peer_seconds, note)
 

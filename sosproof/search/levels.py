@@ -62,7 +62,7 @@ class Level:
         shift = (2 - sdp.cone.multiplicity) * (margin / factors.max(initial=1e-300))
         shift[: sdp.cone.free] = 0
         shifted = SDP(sdp.cone, sdp.A, sdp.b - sdp.A @ shift, cost / weight)
-        answer = solve(shifted, solver, seconds_left(deadline), _TOLERANCE)
+        answer = solve(shifted, solver, seconds_left(deadline), _TOLERANCE, central=not margin)
         if answer.x is None or answer.y is None or _error(answer) > _USABLE:
             again = margin and answer.status != "time_limit"
             return Level.of(relaxation, solver, deadline) if again else Level(answer)
@@ -108,6 +108,13 @@ def checked_degree(degree: object) -> int:
         raise InputError(f"a degree must be a whole number, not {degree!r}")
     limits.within(int(degree), limits.DEGREE, "the degree")
     return int(degree)
+
+
+def checked_products(products: object) -> int:
+    """A caller's limit on the hypotheses in one product, or a refusal."""
+    if not isinstance(products, Integral) or int(products) < 1:
+        raise InputError(f"products must be a whole number of at least 1, not {products!r}")
+    return int(products)
 
 
 def checked_tolerance(tolerance: object) -> float:

@@ -1,5 +1,6 @@
 """One solver, by name, in this process. Whatever goes wrong inside it becomes a status."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,18 @@ from sosproof.solvers.conic import solve_clarabel, solve_scs
 from sosproof.solvers.schur import solve_schur
 from sosproof.solvers.sdp import SDP, Answer
 
-DIRECT = {"CLARABEL": solve_clarabel, "SCS": solve_scs, "SCHUR": solve_schur}
+DIRECT: dict[str, Callable[..., Answer]] = {
+    "CLARABEL": solve_clarabel,
+    "SCS": solve_scs,
+    "SCHUR": solve_schur,
+}
 
 
-def run(sdp: SDP, name: str, deadline: float, tolerance: float) -> Answer:
+def run(sdp: SDP, name: str, deadline: float, tolerance: float, **options: int) -> Answer:
     """The named solver's answer, holding only the points that its status promises."""
     try:
         if name in DIRECT:
-            answer = DIRECT[name](sdp, deadline, tolerance)
+            answer = DIRECT[name](sdp, deadline, tolerance, **options)
         else:
             from sosproof.solvers.modelling import solve_cvxpy
 

@@ -56,7 +56,7 @@ def solve_clarabel(sdp: SDP, deadline: float, tolerance: float) -> Answer:
     )
 
 
-def solve_scs(sdp: SDP, deadline: float, tolerance: float) -> Answer:
+def solve_scs(sdp: SDP, deadline: float, tolerance: float, iterations: int = 100_000) -> Answer:
     """Solve by SCS's first-order method."""
     import scs
 
@@ -69,6 +69,7 @@ def solve_scs(sdp: SDP, deadline: float, tolerance: float) -> Answer:
         verbose=False,
         eps_abs=tolerance,
         eps_rel=tolerance,
+        max_iters=iterations,
         time_limit_secs=remaining if math.isfinite(remaining) else 0.0,
     )
     info = found["info"]

@@ -21,17 +21,26 @@ def solve(
     solver: str | None = None,
     time_limit: float | None = None,
     tolerance: float = 1e-8,
+    *,
+    central: bool = True,
 ) -> Answer:
     """Solve `sdp` within `time_limit` seconds, to a relative `tolerance`.
 
     `solver` is "CLARABEL", "SCS", "SCHUR" or the name of any cvxpy solver, such as "MOSEK". The
     default depends on the problem alone. A solver that cannot be used raises `InputError`; any
     other trouble is reported in the answer's status.
+
+    Rounding needs the `central` optimum, of the largest rank, that an interior-point method gives.
+    If any optimum will do, a large problem goes to SCS first, which is quicker where it converges.
     """
     named = solver_name(solver)
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     if not all(np.isfinite(part).all() for part in (sdp.A.tocsr().data, sdp.b, sdp.c)):
         return Answer(sdp, "failed", detail="a coefficient is not a finite float")
+    if not (named or central) and (iterations := _first_order_budget(sdp)):
+        answer = run(sdp, "SCS", deadline, tolerance, iterations=iterations)
+        if answer.status == "optimal":
+            return answer
     first, *others = [named] if named else default_solvers(sdp, tolerance)
     answer = _attempt(sdp, first, deadline, tolerance)
     for name in others:
@@ -61,10 +70,22 @@ def iteration_seconds(sdp: SDP, name: str) -> float:
     if name == "SCHUR":
         count = fewest_equalities(sdp)
         overhead = 5e-4 + 3e-4 * len(set(sides)) + 7e-5 * len(sides)
-        return overhead + spectral + 1.5e-8 * count**2 + 1e-11 * count**3
+        products = sum(2e-9 * side**2 * min(count, 2 * side**2) for side in sides)
+        return overhead + spectral + products + 1.5e-8 * count**2 + 1e-11 * count**3
     # A general solver factors a dense matrix with a row for each entry of a block.
     entries = [side * (side + 1) / 2 for side in sides]
-    return sum(4.5e-8 * count**2 + 1e-11 * count**3 for count in entries) + 2e-7 * sdp.A.nnz
+    dense = sum(4.5e-8 * count**2 + 1e-11 * count**3 for count in entries)
+    fill = sum(4e-10 * count * min(len(sdp.b), 2 * count) ** 2 for count in sorted(entries)[:-1])
+    return dense + fill + 2e-7 * sdp.A.nnz
+
+
+def _first_order_budget(sdp: SDP) -> int:
+    """The iterations of SCS that cost about half an interior-point solve, or 0 if that is quick."""
+    interior = 15 * min(iteration_seconds(sdp, name) for name in ("CLARABEL", "SCHUR"))
+    each = sum(1e-7 * side**2 + 4e-10 * side**3 for side in sdp.cone.psd) + 3e-8 * sdp.A.nnz
+    if interior < max(0.1, 300 * each) or iteration_seconds(sdp, "SCS") > _PROMPT:
+        return 0
+    return int(np.clip(interior / 2 / (each + 1e-9), 500, 20_000))
 
 
 def solver_name(solver: str | None) -> str | None:

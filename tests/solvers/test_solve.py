@@ -5,12 +5,18 @@ import os
 import signal
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+import sosproof as sos
+from benchmarks.problems import dense_quartic
 from sosproof.kernel.errors import InputError
+from sosproof.kernel.poly import Poly
+from sosproof.search.relaxations.ansatz import ansatz
+from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.solvers import backends
 from sosproof.solvers.isolated import solve_isolated
 from sosproof.solvers.modelling import solve_cvxpy
@@ -177,10 +183,30 @@ def test_mosek_without_a_licence_says_so():
     if (message := mosek_refusal()) is None:
         pytest.skip("MOSEK has a licence")
     assert "licence" in message
+    program = sos.SOSProgram()
+    program.require_sos("x**2")
+    for search in (partial(sos.prove, "x**2 >= 0"), partial(sos.minimize, "x**2"), program.solve):
+        with pytest.raises(InputError, match="licence"):
+            search(solver="MOSEK")
     # With the check left out, the model and its options reach MOSEK's own optimiser.
     answer = backends.run(least_eigenvalue(np.eye(3)), "MOSEK", time.monotonic() + 60, 1e-8)
     assert answer.status == "failed"
     assert "license" in answer.detail.lower()
+
+
+@pytest.mark.parametrize("entry", ["prove", "minimize", "program"])
+def test_a_cvxpy_solver_serves_every_search(entry):
+    """MOSEK takes the same route as CVXOPT, which needs no licence."""
+    pytest.importorskip("cvxopt")
+    if entry == "prove":
+        assert sos.prove("x**4 + y**4 + 1 >= x*y + x/3", solver="CVXOPT").status == "proved"
+    elif entry == "minimize":
+        assert sos.minimize("x**2 + x*y + y**2 + x + 9", solver="CVXOPT").status == "exact"
+    else:
+        program = sos.SOSProgram()
+        program.maximize(program.scalar("t"))
+        program.require_sos("x**4 - x - t")
+        assert program.solve(solver="CVXOPT").status == "optimal"
 
 
 def test_mosek_with_a_licence():
@@ -188,6 +214,7 @@ def test_mosek_with_a_licence():
         pytest.skip("MOSEK has no licence")
     sdp, value = planted(Cone(2, 3, (4, 3)), 10, 0)
     assert_optimal(solve(sdp, "MOSEK", time_limit=60), value)
+    assert sos.minimize("x**2 + x*y + y**2 + x + 9", solver="MOSEK").status == "exact"
 
 
 def test_a_panic_or_nan_is_a_status_and_the_default_tries_again(monkeypatch):
@@ -211,6 +238,14 @@ def test_a_panic_or_nan_is_a_status_and_the_default_tries_again(monkeypatch):
 def test_the_default_follows_the_shape():
     assert default_solvers(least_eigenvalue(np.eye(5)))[0] == "CLARABEL"
     assert default_solvers(least_eigenvalue(np.eye(200))) == ["SCHUR"]
+
+
+def test_scs_goes_first_only_where_any_optimum_will_do():
+    identity = ansatz(dense_quartic(9, 0), (), 4, parts=[Poly.of(-1)])
+    sdp = Relaxation([identity], [-1.0]).sdp
+    central, quick = solve(sdp), solve(sdp, central=False)
+    assert (central.solver, quick.solver) == ("SCHUR", "SCS")
+    assert quick.value == pytest.approx(central.value, rel=1e-6)
 
 
 def test_a_child_process_gives_the_same_answer():

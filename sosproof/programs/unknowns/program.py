@@ -29,7 +29,7 @@ from sosproof.programs.unknowns.polynomial import (
 )
 from sosproof.programs.unknowns.solution import Solution
 from sosproof.programs.unknowns.solving import Compiled
-from sosproof.search.levels import checked_degree, checked_tolerance
+from sosproof.search.levels import checked_degree, checked_products, checked_tolerance
 from sosproof.search.problem import total_degree
 from sosproof.search.relaxations.ansatz import Sparsity
 from sosproof.solvers.sdp import SDP
@@ -154,8 +154,7 @@ class SOSProgram:
             )
         if sparsity not in (None, *get_args(Sparsity)):
             raise InputError(f'sparsity must be None, "correlative" or "term", not {sparsity!r}')
-        if not isinstance(products, Integral) or products < 1:
-            raise InputError(f"products must be a whole number of at least 1, not {products!r}")
+        products = checked_products(products)
         new = [self._constraint(claim, assume, degree, products, sparsity) for claim in claims]
         self._constraints += new
         return new[-1]

@@ -21,7 +21,7 @@ from sosproof.kernel.numbers import fraction
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Step
 from sosproof.kernel.statement import FALSE, Relation, Statement
-from sosproof.search.levels import LARGE, Level, checked_tolerance, shortest_below
+from sosproof.search.levels import LARGE, Level, checked_products, checked_tolerance, shortest_below
 from sosproof.search.minimum.chart import Chart
 from sosproof.search.minimum.crossing import Crossing, crossing
 from sosproof.search.minimum.incumbent import Incumbent
@@ -74,16 +74,19 @@ def write_relaxation(
     assume: Formula | Iterable[Formula] = (),
     *,
     degree: int | None = None,
+    products: int = 1,
     sparsity: Sparsity = "dense",
 ) -> None:
     """Write a relaxation in SDPA format. The file's optimal value is its lower bound.
 
     For a claim p ≥ 0, give p as the objective. The default degree is the least possible.
+    `products` is the most hypotheses that a certificate multiplies together.
     """
     setting, poly = _read(objective, assume)
     variables = sorted(poly.atoms.union(*(h.relation.poly.atoms for h in setting.given)))
     chart = Chart(poly, [*map(Known.assumed, setting.given)], variables)
-    rung = Rung(chart, next(shapes(chart, degree, sparsity, math.inf)), None, math.inf)
+    shape = next(shapes(chart, degree, sparsity, math.inf))
+    rung = Rung(chart, replace(shape, products=checked_products(products)), None, math.inf)
     write_sdpa(rung.relaxation.sdp, path)
 
 

@@ -63,8 +63,8 @@ def _affordable(
                 )
             building = 3e-6 * sum(side**2 for side in sides)
             if (first or max(sides) <= _RAISED_SIDE) and building < seconds_left(deadline):
-                yield Shape(degree, 1, kind)
-                if (products := _products(inequalities, degree)) > 1:
+                most = max(_products(inequalities, degree), 1)
+                for products in sorted({most} if degree == 3 else {1, most}):
                     yield Shape(degree, products, kind)
             first = False
 
