@@ -5,10 +5,13 @@ text, and the kernel of the calling process checks it again.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 from sosproof.clock import deadline_after
 from sosproof.kernel.certificate import Certificate
@@ -22,6 +25,10 @@ from sosproof.search.prover import checked_options, decide, read_claim
 from sosproof.search.result import Result
 
 _START_UP = 0.4  # seconds: what this process can settle in that time is not worth a worker
+_DIED = "The process of the search crashed or ran out of memory. Next, try another solver."
+
+Reply: TypeAlias = tuple[str, str | None]
+"""A worker's reason, and the text of its certificate if it has one."""
 
 
 def prove_many(
@@ -75,7 +82,7 @@ def _results(
     solver: str | None,
     time_limit: float | None,
 ) -> Iterator[Result]:
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import cpu_count
 
     workers, patience = jobs or cpu_count(), deadline_after(_START_UP if jobs is None else 0)
     for done, statement in enumerate(statements):
@@ -88,22 +95,39 @@ def _results(
             if result.status != "undecided" or time.monotonic() < patience:
                 yield result
                 continue
-        rest = statements[done:]
-        # On Ctrl-C, or on any error, joblib ends the workers before it raises.
-        pool = Parallel(min(workers, len(rest)), "loky", return_as="generator", batch_size=1)
-        replies = pool(delayed(_work)(each, degree, solver, time_limit) for each in rest)
-        try:
-            for each, reply in zip(rest, replies, strict=True):
-                yield _received(each, *reply)
-        finally:
-            replies.close()
+        job = partial(_work, degree=degree, solver=solver, time_limit=time_limit)
+        yield from _pooled(job, statements[done:], workers)
         return
+
+
+def _pooled(
+    job: Callable[[Statement], Reply], statements: Sequence[Statement], workers: int
+) -> Iterator[Result]:
+    """A worker that dies takes the pool with it. The next problem is then tried alone, so that
+    only the one at fault is lost."""
+    from joblib import Parallel, delayed
+
+    done, alone = 0, False
+    while rest := statements[done : done + 1 if alone else None]:
+        # With one job joblib would stay in this process. On any error it ends the workers.
+        count = max(2, min(workers, len(rest)))
+        pool = Parallel(count, "loky", return_as="generator", batch_size=1)
+        try:
+            with closing(pool(map(delayed(job), rest))) as replies:
+                for statement, reply in zip(rest, replies, strict=True):
+                    done += 1
+                    yield _received(statement, *reply)
+            alone = False
+        except BrokenExecutor:
+            if alone:
+                done += 1
+                yield Result(rest[0], _DIED)
+            alone = not alone
 
 
 def _work(
     statement: Statement, degree: int | None, solver: str | None, time_limit: float | None
-) -> tuple[str, str | None]:
-    """The reason, and the text of the certificate if there is one."""
+) -> Reply:
     result = decide(statement, degree, solver, deadline_after(time_limit))
     witness = result.pseudo_expectation
     certificate = result.certificate or result.refutation or (witness and witness.certificate)

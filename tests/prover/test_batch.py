@@ -1,8 +1,11 @@
 """`prove_many` gives what `prove` gives, in order."""
 
+import os
+
 import pytest
 
 import sosproof as sos
+from sosproof.search import batch
 
 PROBLEMS = [
     ("x**2 + y**2 >= 2", ["x*y == 1"]),
@@ -20,6 +23,19 @@ def test_results_come_in_order_and_are_checked(jobs):
     assert results[1].counterexample["x"] ** 2 < 1
     assert results[2].pseudo_expectation(PROBLEMS[2].removesuffix(">= 0")) < 0
     assert "denominator" in results[3].reason
+
+
+def test_a_crash_loses_one_problem_only(monkeypatch):
+    def work(statement, **_):
+        if "crash" in statement.variables:
+            os._exit(1)
+        return "survived", None
+
+    monkeypatch.setattr(batch, "_work", work)
+    first, crashed, last = sos.prove_many(["x > 0", "crash > 0", "y > 0"], jobs=2)
+    assert first.reason == last.reason == "survived"
+    assert crashed.status == "undecided"
+    assert "crashed" in crashed.reason
 
 
 def test_an_empty_batch():

@@ -59,6 +59,14 @@ def test_membership():
         ({"equations": ["sqrt(x) == y"]}, "not polynomial"),
         ({"equations": ["x"], "order": "other"}, "grevlex"),
         ({"equations": ["x*y - 1"], "time_limit": 0}, "time_limit"),
+        (
+            {
+                "equations": ["a^900 - 1", "a - (x + y + z + 1)^3"],
+                "order": "lex",
+                "time_limit": 0.2,
+            },
+            "time_limit",
+        ),
     ],
 )
 def test_bad_input_is_named(arguments, message):

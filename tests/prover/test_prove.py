@@ -15,6 +15,7 @@ import sosproof as sos
 from sosproof.kernel.rules import Combine
 from sosproof.search import goals
 from sosproof.search.exact import facial
+from sosproof.solvers import backends
 from sosproof.solvers.sdp import Answer
 
 SLOW_MACHINE = 120
@@ -67,6 +68,19 @@ TRUE = {
     "numbers": ("sqrt(2) + sqrt(3) < sqrt(10)", []),
     "abs": ("abs(x + y) <= abs(x) + abs(y)", []),
     "min and max": ("max(a, b) + min(a, b) == a + b", []),
+    "irrational zeros on the axes": ("a^2/b + b^2/c + c^2/a >= 3", [*POSITIVE, "a^4+b^4+c^4 == 3"]),
+    "denominators on a simplex": (
+        "a/(1+b^2) + b/(1+c^2) + c/(1+a^2) >= 3/2",
+        [*ORTHANT, "a+b+c == 3"],
+    ),
+    "differences": (
+        " + ".join("*".join(f"({p}-{q})" for q in "abcde" if q != p) for p in "abcde") + " >= 0",
+        [],
+    ),
+    "bounded abs": ("(x - y)^2 <= 4*e^2", ["abs(x - a) <= e", "e >= abs(y - a)"]),
+    "nested extrema": ("x + y + z < 3*w", ["max(x, y, z) < 1", "2*min(w, abs(x) + 1) >= 2"]),
+    "invisible margin": ("x^4 - 4*x^2 + 4 + 10^-25 > 0", []),
+    "many linear premises": ("x0 <= x30", [f"x{i} <= x{i + 1}" for i in range(30)]),
     "huge coefficients": ("10^400*x^2 + y^2 >= 10^200*x*y", []),
 }
 
@@ -78,6 +92,9 @@ FALSE = [
     ("x == y", ["x**2 == y**2"]),
     ("False", ["x**2 + y**2 == 1", "x > y"]),
     ("abs(x) + abs(y) <= abs(x + y)", []),
+    ("x >= 1", ["abs(x) >= 1"]),
+    ("x <= 1", ["min(x, y) <= 1"]),
+    ("x**4 - 4*x**2 + 4 >= 1/100000000000000000000", []),
     ("1 > 2", []),
 ]
 
@@ -210,6 +227,33 @@ def test_a_bad_solver_proves_nothing(monkeypatch, fault):
     monkeypatch.setattr(facial, "solve", solve)
     result = prove(MOTZKIN, degree=6)
     assert result.status == "undecided"
+
+
+@pytest.mark.parametrize("fault", ["crash", "NaN"])
+def test_a_solver_that_crashes_or_returns_nan_is_named(monkeypatch, fault):
+    def solver(sdp, *_):
+        if fault == "crash":
+            raise MemoryError
+        return Answer(sdp, "optimal", np.full(sdp.cone.size, np.nan), np.full(len(sdp.b), np.nan))
+
+    for name in backends.DIRECT:
+        monkeypatch.setitem(backends.DIRECT, name, solver)
+    result = prove("x^4 + y^4 + 1 >= x*y^2 + x", degree=4)
+    assert result.status == "undecided"
+    assert "The solver failed" in result.reason
+    assert "another solver" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"),
+    [
+        ("x^2 + y^2 >= 1/100", ["x^720 - y^720 + x^360 == 1"]),
+        ("x^200 + a^200 + b^200 + c^200 >= 1/10^200", ["x == a + b + c + 1"]),
+    ],
+    ids=["factoring", "division"],
+)
+def test_algebra_that_would_take_minutes_is_cut_short(claim, assume):
+    assert "before the time ran out" in sos.prove(claim, assume, time_limit=0.3).reason
 
 
 def test_a_wrong_proof_from_the_search_is_not_called_proved(monkeypatch):

@@ -11,15 +11,18 @@ from sosproof.kernel.statement import Hypothesis, Relation
 from sosproof.search.context import Context
 from sosproof.search.goals import derive
 from sosproof.search.problem import Known, Problem, is_form
-from sosproof.search.race import run
+from sosproof.search.race import run, within
 from sosproof.search.reductions import splits
 from sosproof.search.reductions.canonical import canonical_problem
+from sosproof.search.reductions.directions import drop_directions
 from sosproof.search.reductions.elimination import complete_equalities, eliminate_variable
 from sosproof.search.reductions.factors import drop_factors
-from sosproof.search.reductions.forced import find_equalities
+from sosproof.search.reductions.forced import drop_repeats, find_equalities
 from sosproof.search.reductions.frames import balanced_frame, box_frame, cone_frame
 from sosproof.search.reductions.homogeneity import homogenise
 from sosproof.search.reductions.monomials import as_ratios, deflate
+from sosproof.search.reductions.perturbation import drop_perturbation
+from sosproof.search.reductions.truncation import by_truncation
 from sosproof.search.schedule import search
 
 ORTHANT = ["a >= 0", "b >= 0", "c >= 0"]
@@ -91,6 +94,21 @@ def balanced(problem):
             [*ORTHANT, "a >= c"],
             lambda p: p.goal.poly.degree() == 1,
         ),
+        (
+            drop_directions,
+            "(x - y)^2 >= (y - z)^2",
+            ["x - y >= y - z", "y >= z"],
+            lambda p: len(p.variables) == 2,
+        ),
+        (drop_directions, "(x + 2*y)^2 + z^2 >= z*(x + 2*y)", [], lambda p: len(p.variables) == 2),
+        (drop_perturbation, "(x - 1/3)^2 + 10^-30 > 0", [], lambda p: p.goal.op == ">="),
+        (drop_perturbation, "x^2*(1 + 2^-99) + 1 > x", [], lambda p: p.goal.poly.size()[1] == 1),
+        (
+            drop_repeats,
+            "a*b + 1 > 0",
+            [*ORTHANT, "1 + a*b > 0", "a + b > 0"],
+            lambda p: len(p.known) == 4,
+        ),
         (deflate, "x^4*y + y >= 2*x^2*y", ["y >= 0"], lambda p: p.goal.poly.degree() == 3),
         (as_ratios, "a + b + c > 5", [*ORTHANT, "a*b*c == 8"], lambda p: is_form(p.goal.poly)),
     ],
@@ -115,6 +133,24 @@ def test_cases_cover_everything(split, assume, cases):
 
     require_proof(run(splits.by_cases(problem, split(problem), counted), math.inf), problem)
     assert len(seen) == cases
+
+
+@pytest.mark.parametrize(
+    ("claim", "degree", "enough"),
+    [
+        ("6 + x*y*z - 2*x^5 + 3*y*z^2 + 9*x^4*y^2 >= 0", 0, True),
+        ("6 + x*y*z - 2*x^5 + 3*y*z^2 > 0", 0, False),
+        ("(x - y)^2 + 1/9 + x^3*y^4/10 > 0", 2, True),
+        ("(x - y)^2 + 1/9 + x^3*y^4/10 > 0", 0, False),
+        ("9 + x*w^3 >= 0", 2, False),
+    ],
+)
+def test_truncation_charges_each_term_its_size(claim, degree, enough):
+    problem = posed(claim, ["-1 <= x <= 1", "y^2 <= 1", "-3 <= 3*z <= 3"])
+    proof = run(within(0.3, by_truncation(problem, degree, prover)), math.inf)
+    assert (proof is not None) == enough
+    if enough:
+        require_proof(proof, problem)
 
 
 def test_renamed_problems_have_one_canonical_form():

@@ -64,7 +64,8 @@ class _Hunt:
     def __init__(
         self, statement: Statement, objective: Poly, extra: tuple[Hypothesis, ...], weak: bool
     ) -> None:
-        self.statement, self.weak = statement, weak
+        # A claim with long coefficients may fail by less than floats can see.
+        self.statement, self.weak = statement, weak or objective.size()[1] > 40
         self.setting = replace(statement, hypotheses=statement.hypotheses + extra)
         self.landscape = Landscape(self.setting, objective, projective=True)
         self.snapper = Snapper(self.landscape)
