@@ -1,7 +1,9 @@
 """`RobustRegressor` beside lmrob, ltsReg, RLMDetSMM, RANSAC and Huber, in error and in time.
 
 Our fit always faces every attack. To keep the default run short, a slow peer faces only the attacks
-that were hardest in an earlier sweep, which can only flatter it; `--full` gives it all of them.
+that were hardest in an earlier sweep, which can only flatter it; `--full` gives it the whole standard
+sweep. With other columns, noise or attacks, the peer is the best of lmrob, ltsReg and Huber, the
+first two on their three hardest attacks. Times are medians of wall time, without R's start-up.
 """
 
 import json
@@ -83,19 +85,20 @@ def _faced(
 def _other_attacks(
     options: Options, gamma: float, peers: list[str], hardest: dict[str, np.ndarray]
 ) -> Iterator[Row]:
-    """Columns of other laws, and further attacks, against whichever peer does best."""
+    """Columns and noise of other laws, and further attacks, against whichever peer does best."""
     standard, further = list(attacks.standard_attacks()), list(attacks.further_attacks())
-    groups = {f"{law} columns": (law, standard) for law in attacks.LAWS if law != "gaussian"}
-    groups["further attacks"] = "gaussian", standard + further
-    for name, (law, chosen) in groups.items():
+    groups = {f"{law} columns": (law, "gaussian", standard) for law in list(attacks.LAWS)[1:]}
+    groups["heteroscedastic noise"] = "gaussian", "heteroscedastic", standard
+    groups["further attacks"] = "gaussian", "gaussian", standard + further
+    for name, (law, noise, chosen) in groups.items():
         problems = [
-            attacks.attacked(ROWS, 5, gamma, attack, seed, law)
+            attacks.attacked(ROWS, 5, gamma, attack, seed, law, noise)
             for seed, attack in enumerate(chosen, 20_000 + options.seed)
         ]
         worst = {
-            peer: sweep(peer, _faced(peer, problems, hardest, options.full), gamma).errors.max()
+            peer: sweep(peer, _faced(peer, problems, hardest, False), gamma).errors.max()
             for peer in peers
-            if options.full or peer in ("lmrob", "ltsReg", "Huber")
+            if peer in ("lmrob", "ltsReg", "Huber")
         }
         best, errors = min(worst, key=worst.__getitem__), sweep(OURS, problems, gamma).errors
         note = "our worst is {} at leverage {:g}, shift {:g}".format(*chosen[errors.argmax()])
@@ -106,12 +109,13 @@ def _other_attacks(
 
 def _clean(options: Options) -> Iterator[Row]:
     rng = np.random.default_rng(30_000 + options.seed)
-    noises = {"Gaussian": rng.standard_normal, "Laplace": partial(rng.laplace, 0, np.sqrt(0.5))}
+    noises = "gaussian", "laplace"
     sizes = {30: 100, ROWS: 12}  # rows: repeats
     for (n, repeats), law, noise in product(sizes.items(), attacks.LAWS, noises):
         squares = np.zeros(2)
         for _ in range(repeats):
-            X, y = attacks.LAWS[law](rng, (n, 4)), noises[noise](n)
+            X = attacks.LAWS[law](rng, (n, 4))
+            y = attacks.NOISES[noise](rng, X[:, 0])
             model = sos.RobustRegressor().fit(X, y)
             plain = np.linalg.lstsq(np.column_stack([X, np.ones(n)]), y)[0]
             squares += model.coef_ @ model.coef_ + model.intercept_**2, plain @ plain
@@ -122,7 +126,8 @@ def _clean(options: Options) -> Iterator[Row]:
 
 def _sizes(options: Options) -> Iterator[Row]:
     has_r = "lmrob" in regression_peers.installed()
-    for n, d, repeats in (50, 3, 20), (500, 5, 10), (50_000, 10, 1), (1_000_000, 20, 1):
+    small = (20, 2, 20), (50, 3, 20), (150, 5, 10), (500, 5, 10), (1000, 5, 5)
+    for n, d, repeats in *small, (2000, 50, 1), (50_000, 10, 1), (1_000_000, 20, 1):
         problems = [
             workloads.regression(n, d, 0.1, "cluster", 4, 1.2, 40_000 + options.seed + seed)
             for seed in range(repeats)

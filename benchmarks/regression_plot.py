@@ -17,7 +17,8 @@ def draw() -> Figure:
         problems = [workloads.regression(ROWS, 5, gamma, "spread", 4, tilt, 0) for tilt in TILTS]
         for method in [*regression_peers.installed(), OURS]:
             style = {"color": "black", "linewidth": 2.5} if method == OURS else {"linewidth": 1.2}
-            panel.plot(TILTS, sweep(method, problems, gamma).errors, ".-", label=method, **style)
+            line = "--" if method == "RLMDetSMM" else ".-"  # it often lies on lmrob's
+            panel.plot(TILTS, sweep(method, problems, gamma).errors, line, label=method, **style)
         panel.set(title=f"{gamma:.0%} of the rows planted", xlabel="tilt of the planted rows (σ)")
         panel.set(ylim=(0, max(TILTS)))
         panel.spines[["top", "right"]].set_visible(False)

@@ -91,7 +91,11 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         # scikit-learn's conversion would take a tenth of a small fit's time.
         if not is_dask(X) and (finite or not _is_plain(X, 2)):
             return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=finite)
-        return real_array(validate_data(self, X, reset=reset, skip_check_array=True), "X")
+        array = real_array(X, "X")
+        # scikit-learn reads no names from a Dask frame, but does from its empty pandas model.
+        named = X._meta if hasattr(X, "columns") else array
+        validate_data(self, named, reset=reset, skip_check_array=True)
+        return array
 
 
 def _target(y: Any) -> Any:

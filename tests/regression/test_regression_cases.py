@@ -124,6 +124,17 @@ def test_coarse_response_does_not_flatten_the_fit(n):
     assert robust_fit(X, y).coef == pytest.approx(least_squares(X, y)[:-1], abs=0.03)
 
 
+def test_two_valued_noise_and_a_lone_dummy():
+    rng = np.random.default_rng(0)
+    X = gaussian(5000)[0]
+    y = rng.choice([-1.0, 1.0], 5000)
+    assert robust_fit(X, y).coef == pytest.approx(least_squares(X, y)[:-1], abs=0.03)
+    X = (X[:, :1] > 0).astype(float)
+    y = 2 * X[:, 0] + rng.exponential(size=5000)
+    X[:100], y[:100] = 5, -999
+    assert robust_fit(X, y, 0.05).coef == pytest.approx([2], abs=0.1)
+
+
 def test_curved_relation_is_not_mistaken_for_outliers():
     X, y = gaussian(3000)
     y += 2 * np.sin(2 * X[:, 0]) + 2 * X[:, 1] * X[:, 2]

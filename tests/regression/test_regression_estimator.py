@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +45,23 @@ def test_summary_names_columns_rows_and_the_guarantee():
     assert "Nothing is proved" in model.fit(X, y).summary()
     with pytest.raises(ValueError, match="feature names"):
         model.certify(X[["age", "dose"]], y)
+
+
+def test_certify_on_the_rows_in_another_order():
+    X, y, *_ = workloads.regression(1000, 2, 0.05, "cluster", 4, 10, seed=0)
+    model = sos.RobustRegressor().fit(X, y)
+    assert model.certify(X[::-1], y[::-1]).radius < 1.2 * model.certify(X, y).radius
+
+
+@pytest.mark.filterwarnings("error")
+def test_dask_frame_keeps_column_names():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "b", "y"])
+    lazy = dd.from_pandas(X, npartitions=2)
+    model = sos.RobustRegressor().fit(lazy[["a", "b"]], lazy.y)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    assert model.predict(X[["a", "b"]]) == pytest.approx(model.predict(lazy[["a", "b"]]).compute())
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(lazy[["b", "a"]])
 
 
 def test_sos_method_resists_outliers():

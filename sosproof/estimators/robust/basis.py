@@ -29,7 +29,7 @@ class Basis:
     @property
     def resolution(self) -> float:
         """The size below which a residual is rounding error."""
-        return 1e-11 + 1e-15 * abs(self.y_centre) / self.y_unit
+        return 1e-11 + 1e-15 * abs(self.y_centre / self.y_unit)
 
     def rows(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The design and the response. An absurdly long row is scaled down, as by a weight."""

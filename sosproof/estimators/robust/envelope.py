@@ -12,6 +12,7 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
+from sosproof.estimators.linear import median
 from sosproof.estimators.robust.evidence import asymmetry, dependence
 from sosproof.estimators.robust.slices import (
     BANDWIDTH,
@@ -88,8 +89,8 @@ def _without_clumps(counts: np.ndarray) -> np.ndarray:
     """The densities, cut off well above a typical peak: a tight clump is symmetric too."""
     density = counts[:, 1:-1] @ SMOOTH[1:-1]
     sizes = _sizes(counts)
-    peaks = density.max(axis=1, keepdims=True) / sizes
-    return np.minimum(density, _PEAK * sizes * np.median(peaks))
+    peaks = density.max(axis=1, keepdims=True) / sizes  # 0 in a slice that ties left empty
+    return np.minimum(density, _PEAK * sizes * median(peaks[peaks >= min(0.01, peaks.max())]))
 
 
 def _curve_powers(shifts: np.ndarray, sigmas: np.ndarray) -> np.ndarray:

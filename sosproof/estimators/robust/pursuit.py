@@ -21,7 +21,7 @@ def thinned(A: np.ndarray) -> slice:
 
 def clumped_directions(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Directions along which the whitened rows Z look least Gaussian."""
-    Z, share = _coarse(Z), _coarse(weights) / np.float32(weights.sum())
+    Z, share = _coarse(Z), _coarse(weights) / np.float32(weights.sum() + 1e-9)
     norms = np.einsum("ij,ij->i", Z, Z)
     axes = np.linalg.eigh((Z.T * (share * norms)) @ Z)[1].T
     if len(axes) > _MAX_DIRECTIONS:
@@ -32,7 +32,7 @@ def clumped_directions(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def dependent_directions(Z: np.ndarray, weights: np.ndarray, u: np.ndarray) -> np.ndarray:
     """Directions along which the law of the standardised residuals u changes most."""
-    Z, share = _coarse(Z), _coarse(weights) / np.float32(weights.sum())
+    Z, share = _coarse(Z), _coarse(weights) / np.float32(weights.sum() + 1e-9)
     angles = _coarse(np.clip(u, -3.5, 3.5))[:, None] * np.array([0.7, 1.6, 2.8], np.float32)
     features = np.hstack([np.sin(angles), np.cos(angles)])
     features -= share @ features

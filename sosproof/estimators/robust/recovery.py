@@ -58,4 +58,4 @@ def unlocked(A: np.ndarray, y: np.ndarray, rule: Rule, h: int) -> Rule:
     bare_half = near.mean() < min(0.53 + 2 / np.sqrt(len(y)), 0.6, h / len(y) - 0.15)
     if near.sum() >= min(h, len(y) - 10) or not (bare_half or np.ptp(y[near]) == 0):
         return rule
-    return Rule(rule.coef, float(median(r[~near]))).refitted(A, y, times=3)
+    return Rule(rule.coef, float(np.quantile(r[~near], 0.25))).refitted(A, y, times=3)

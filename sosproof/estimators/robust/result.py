@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sosproof.estimators.blocks import each_block
+from sosproof.estimators.blocks import each_block, fold
+from sosproof.estimators.inputs import real_array
+from sosproof.estimators.robust.diagnostics import flagging_limit
 
 if TYPE_CHECKING:
     from sosproof.estimators.guarantee import Guarantee
@@ -56,7 +58,7 @@ class RobustFit:
         from sosproof.estimators.guarantee import certify_fit
 
         options: dict[str, Any] = {} if time_limit is None else {"time_limit": time_limit}
-        if len(X) == len(self.inliers):
+        if self._flags_suit(X, y):
             options["inliers"] = self.inliers
         return certify_fit(
             X,
@@ -90,6 +92,19 @@ class RobustFit:
 
     def __str__(self) -> str:
         return self.summary()
+
+    def _flags_suit(self, X: Any, y: Any) -> bool:
+        """Whether no inlier has a large residual here: these may not be the fitted rows."""
+        X, y = real_array(X, "X"), real_array(y, "y")
+        if X.shape != (len(self.inliers), len(self.coef)) or y.shape != X.shape[:1]:
+            return False
+        coef, intercept, limit = self.coef, self.intercept, flagging_limit(len(X)) * self.scale
+
+        def strays(X: np.ndarray, y: np.ndarray, inliers: np.ndarray) -> int:
+            with np.errstate(all="ignore"):  # certify itself names a cell that is not finite
+                return int(np.sum(inliers & (np.abs(y - X @ coef - intercept) > 1.01 * limit)))
+
+        return not fold(strays, X, y, self.inliers)
 
     def _table(self) -> list[str]:
         terms = [("intercept", self.intercept)] * self.fit_intercept

@@ -34,7 +34,7 @@ def small_sample_rule(A: np.ndarray, y: np.ndarray, h: int, resolution: float) -
     starts = trimmed_candidates(A, y, half, starts=count, keep=4, steps=2)
     resistant, efficient = _mm_estimate(fits, y, starts, resolution)
     b, kept = _drop_rejected_rows(fits, y, np.array([resistant, efficient]), half, resolution)
-    if (central := _drop_far_group(fits, y, b, kept, resolution)) is not None:
+    if (central := _drop_far_group(fits, y, b, kept, n - h, resolution)) is not None:
         scale = max(noise_scale(y - A @ central, p), resolution)
         return Rule(central + free_change(A, y - A @ central, scale, n - h), scale)
     path = b + _PATH * (efficient - b)
@@ -80,12 +80,12 @@ def _best_subsets(
 
 
 def _drop_far_group(
-    fits: WeightedFits, y: np.ndarray, b: np.ndarray, kept: np.ndarray, resolution: float
+    fits: WeightedFits, y: np.ndarray, b: np.ndarray, kept: np.ndarray, most: int, resolution: float
 ) -> np.ndarray | None:
     """The fit to the rows that are central in x, if they contradict the far rows that were kept.
 
     A far group can tilt any fit through itself, and so have small residuals. But x alone selects
-    it, so its F-test pays for no choice among subsets.
+    it, so its F-test pays for no choice among subsets. It may cost `most` rows.
     """
     A, (n, p) = fits.A, fits.A.shape
     central = _outlyingness(A) < _FAR
@@ -94,13 +94,18 @@ def _drop_far_group(
         return None
     own = m_estimate(WeightedFits(A[central]), y[central], 1.0, b, resolution)
     r = y - A @ own
-    central &= np.abs(r) <= REACH * max(noise_scale(r[central], p), resolution)
+    reach = REACH * max(noise_scale(r[central], p), resolution)
+    central &= np.abs(r) <= reach
     masks = np.array([central, central | far], dtype=float)
     steps = fits.solve(masks, r)
     h, total = int(central.sum()), int(masks[1].sum())
     without, within = (masks * np.square(r - steps @ fits.At)).sum(axis=1) + h * resolution**2
-    contradicted = h > p and _log_beta_tail(total, h, p, without / within) < log(_FAR_ALARMS)
-    return own + steps[0] if contradicted else None
+    if h <= p or _log_beta_tail(total, h, p, without / within) > log(_FAR_ALARMS):
+        return None
+    # When a column is mostly 0, the central rows may leave its coefficient to a few of them.
+    leverage = np.square(A[central] @ whitening(A[central])).sum(axis=1).max()
+    lost = np.sum(np.abs(r - A @ steps[0]) > reach)
+    return own + steps[0] if lost <= most and leverage < 0.15 + 4 * p / h else None
 
 
 def _outlyingness(A: np.ndarray) -> np.ndarray:

@@ -37,7 +37,8 @@ def filter_solution(
         rule = Rule(np.zeros(basis.intercept + X.shape[1]), np.inf)
     else:
         basis = basis if small else basis.canonical(Xs, ys)
-        A, target = _in_own_order(*basis.rows(Xs, ys))
+        A, target, sign = _in_own_order(*basis.rows(Xs, ys))
+        basis = replace(basis, y_unit=sign * basis.y_unit)
         kept = -(-h * len(A) // len(X))
         rule = (small_sample_rule if small else large_sample_rule)(
             A, target, kept, basis.resolution
@@ -57,13 +58,18 @@ def _rejects(basis: Basis, rule: Filter, X: np.ndarray, y: np.ndarray) -> np.nda
     return rule.clean_shares(*basis.rows(X, y)) < _HOPELESS
 
 
-def _in_own_order(A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows by leverage, then by residual: an order that shuffles and affine maps preserve."""
+def _in_own_order(A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The rows by leverage and residual, and y with the sign that skews its residuals upward.
+
+    Shuffles and affine maps preserve both, so that ties in the search fall the same way.
+    """
     Q = A @ whitening(A)
-    r = np.abs(y - Q @ (y @ Q))
-    keys = r / (r.max() or 1), np.einsum("ij,ij->i", Q, Q)
+    r = y - Q @ (y @ Q)
+    r /= np.abs(r).max() or 1
+    sign = -1.0 if (r * r) @ r < 0 else 1.0
+    keys = sign * r, np.einsum("ij,ij->i", Q, Q)
     order = np.lexsort(np.round(keys, 10))
-    return A[order], y[order]
+    return A[order], sign * y[order], sign
 
 
 def _fit_all_rows(X: Any, y: Any, basis: Basis, rule: Rule, through_origin: bool) -> np.ndarray:
