@@ -52,6 +52,7 @@ class Inquiry:
         """`premises` proves some of the hypotheses, which are otherwise assumed."""
         self.statement, self.context = statement, context
         self.stuck: Definition | None = None
+        self._near_misses: list[dict[str, float]] = []
         weights = context.bound.weights
         self._canonical, self._names = canonical_statement(statement, weights)
         if weights:
@@ -66,6 +67,13 @@ class Inquiry:
             replace(Known.assumed(h), degree=sources[h.relation].degree)
             for h in self._canonical.hypotheses
         )
+
+    @property
+    def near_miss(self) -> dict[str, float] | None:
+        """A counterexample in floats, near which no exact one was found."""
+        if not self._near_misses:
+            return None
+        return dict(sorted((self._old[a], value) for a, value in self._near_misses[0].items()))
 
     def settle(self) -> tuple[Step, ...] | Point | Undefined | None:
         """Proofs of the goals, a counterexample, a point at which a claim is undefined, or None."""
@@ -112,8 +120,10 @@ class Inquiry:
         return proof and mapped(proof, Substitution.renaming(self._old), self._lemmas)
 
     def _refutation(self, statement: Statement) -> Search[Point]:
+        context = self.context
+        misses = self._near_misses if statement is self._canonical else None
         try:
-            point = yield from counterexamples(statement, self.context.deadline, self.context.hints)
+            point = yield from counterexamples(statement, context.deadline, context.hints, misses)
         except OverflowError:
             return None
         return None if point is None else dict(sorted((self._old[a], v) for a, v in point.items()))

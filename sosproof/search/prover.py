@@ -16,7 +16,7 @@ from sosproof.kernel.numbers import exact
 from sosproof.kernel.statement import Definition, Statement
 from sosproof.search.context import Context
 from sosproof.search.goals import Inquiry, Undefined, bound_for
-from sosproof.search.report import advice, summary
+from sosproof.search.report import advice, seems_false, summary
 from sosproof.search.result import Result
 from sosproof.solvers.solve import solver_name
 
@@ -81,13 +81,14 @@ def decide(statement: Statement, degree: int | None, solver: str | None, deadlin
         return Result(statement, _undefined(found.definition, found.point))
     if inquiry.stuck is not None:
         return Result(statement, " ".join([_undefined(inquiry.stuck), *summary(context)[1:]]))
+    last = seems_false(inquiry.near_miss) if inquiry.near_miss else advice(context)
     if degree is not None and len(statement.claims) == 1:
         from sosproof.search.no_proof import no_proof
 
         if (witness := no_proof(statement, degree, solver, deadline)) is not None:
             reason = f"No proof of degree {degree} exists, as the pseudo-expectation shows exactly."
-            return Result(statement, f"{reason} {advice(context)}", pseudo_expectation=witness)
-    return Result(statement, " ".join([*summary(context), advice(context)]))
+            return Result(statement, f"{reason} {last}", pseudo_expectation=witness)
+    return Result(statement, " ".join([*summary(context), last]))
 
 
 def proved(statement: Statement, certificate: Certificate) -> Result:

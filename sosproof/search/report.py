@@ -1,6 +1,9 @@
 """What an undecided search tried, and what to try next."""
 
+from collections.abc import Mapping
+
 from sosproof.clock import seconds_left
+from sosproof.kernel.display import brief
 from sosproof.search.context import Context
 
 
@@ -42,3 +45,12 @@ def advice(context: Context) -> str:
     if not context.bounded:
         options.append("bounds on the variables, or one case at a time, as hypotheses")
     return f"Next, try {'; or '.join(options)}."
+
+
+def seems_false(point: Mapping[str, float]) -> str:
+    """The advice for a claim that fails in floating point only."""
+    values = ", ".join(f"{name} = {value:.6g}" for name, value in point.items())
+    return (
+        f"The claim seems false near {brief(values, 1000)}, but no rational counterexample was "
+        "found there. Next, try a hypothesis that excludes that point."
+    )

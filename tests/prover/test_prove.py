@@ -211,6 +211,12 @@ def test_a_claim_that_is_undefined_somewhere_is_undecided(claim, named):
     assert named in str(result)
 
 
+def test_an_irrational_counterexample_is_reported_in_floats():
+    result = prove("x**2 != 2", "x > 0", degree=2)
+    assert result.status == "undecided"
+    assert "seems false near x = 1.41421," in result.reason
+
+
 def test_no_time_gives_undecided():
     result = sos.prove(MOTZKIN, time_limit=0)
     assert result.status == "undecided"
