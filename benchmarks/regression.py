@@ -1,9 +1,9 @@
 """`RobustRegressor` beside lmrob, ltsReg, RLMDetSMM, RANSAC and Huber, in error and in time.
 
-Our fit always faces every attack. To keep the default run short, a slow peer faces only the attacks
-that were hardest in an earlier sweep, which can only flatter it; `--full` gives it the whole standard
-sweep. With other columns, noise or attacks, the peer is the best of lmrob, ltsReg and Huber, the
-first two on their three hardest attacks. Times are medians of wall time, without R's start-up.
+Our fit always faces every attack. To keep the default run short, a slow peer faces only its hardest
+attacks from the run's first sweep, which can only flatter it; `--full` gives it the whole sweep.
+With other columns, noise or attacks, the peer is the best of lmrob, ltsReg and Huber, the first
+two on their three hardest attacks. Times are medians of wall time, without R's start-up.
 """
 
 import json

@@ -11,7 +11,7 @@ from flint import fmpq
 from sosproof.kernel import limits
 from sosproof.kernel.display import brief
 from sosproof.kernel.errors import InvalidCertificate, require
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.statement import SIGNS, Statement
 from sosproof.kernel.witness import Interval, signs_within
 
@@ -35,7 +35,7 @@ class Box:
         equalities = [r for r in relations if r.op == "=="]
         require(len(equalities) == len(directions), "a box has one direction for each equality")
         sides = [(f"~{k}",) for k in range(len(directions))]  # no statement has such an atom
-        self._images = {atom: {(): value} for atom, value in centre.items()}
+        self._images: dict[str, dict[Monomial, Fraction]] = {a: {(): v} for a, v in centre.items()}
         for side, direction in zip(sides, directions, strict=True):
             require(direction.keys() <= centre.keys(), "a direction moves an atom with no value")
             for atom, value in direction.items():

@@ -58,7 +58,8 @@ class Poly:
         """The product."""
         parts = list(parts)
         if len(parts) > 1 and all(len(part.terms) == 1 for part in parts):
-            _charge(*map(sum, zip(*map(Poly.size, parts), strict=True)), len(parts))
+            length, bits = map(sum, zip(*map(Poly.size, parts), strict=True))
+            _charge(length, bits, len(parts))
             monomials, numbers = zip(
                 *(term for p in parts for term in p.terms.items()), strict=True
             )

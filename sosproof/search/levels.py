@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from numbers import Integral
 
@@ -15,7 +16,7 @@ from sosproof.clock import seconds_left
 from sosproof.kernel import limits
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import rational
-from sosproof.kernel.poly import Poly
+from sosproof.kernel.poly import Monomial, Poly
 from sosproof.search.exact.facial import balanced
 from sosproof.search.problem import variables_of
 from sosproof.search.pseudo import PseudoExpectation, UnknownMoment
@@ -89,7 +90,7 @@ def dual_of(
     moments = {m: value / standard[()] for m, value in standard.items()}
     reduce = partial(_reduced, identity.rules, parities, frozenset(variables))
     dual = PseudoExpectation(moments, degree, reduce=reduce)
-    means = {}
+    means: dict[Monomial, Fraction | float] = {}
     for name in variables:
         with suppress(UnknownMoment):
             means[name,] = dual(Poly({(name,): 1}))

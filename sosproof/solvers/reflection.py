@@ -197,5 +197,6 @@ def _rough_eigh(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if matrices.shape[1] < 40:
         return np.linalg.eigh(matrices)
     size = np.abs(matrices).max() or 1.0
-    values, vectors, _ = zip(*map(lapack.ssyevd, np.float32(matrices / size)), strict=True)
+    single = (matrices / size).astype(np.float32)
+    values, vectors, _ = zip(*map(lapack.ssyevd, single), strict=True)
     return np.array(values, float) * size, np.array(vectors, float)
