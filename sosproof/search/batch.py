@@ -25,6 +25,7 @@ from sosproof.search.prover import checked_options, decide, read_claim
 from sosproof.search.result import Result
 
 _START_UP = 0.4  # seconds: what this process can settle in that time is not worth a worker
+_IDLE = 2  # seconds: a caller under `multiprocessing` cannot exit until its workers have
 _DIED = "The process of the search crashed or ran out of memory. Next, try another solver."
 
 Reply: TypeAlias = tuple[str, str | None]
@@ -111,7 +112,9 @@ def _pooled(
     while rest := statements[done : done + 1 if alone else None]:
         # With one job joblib would stay in this process. On any error it ends the workers.
         count = max(2, min(workers, len(rest)))
-        pool = Parallel(count, "loky", return_as="generator", batch_size=1)
+        pool = Parallel(
+            count, "loky", return_as="generator", batch_size=1, idle_worker_timeout=_IDLE
+        )
         try:
             with closing(pool(map(delayed(job), rest))) as replies:
                 for statement, reply in zip(rest, replies, strict=True):

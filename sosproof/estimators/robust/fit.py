@@ -61,7 +61,7 @@ def robust_fit(
         near = np.abs(residuals(X, y)) <= limit
         return near & ~rejects(X, y) if rejects else near
 
-    typical = median(np.abs(ys)) or min(np.abs(ys[ys != 0]).tolist(), default=0)
+    typical = float(median(np.abs(ys))) or min(np.abs(ys[ys != 0]), default=0.0)
     sampled = residuals(Xs, ys)
     unrejected = sampled[~rejects(Xs, ys)] if rejects else sampled
     scale = diagnostics.noise_scale(unrejected, len(coef) + fit_intercept)
