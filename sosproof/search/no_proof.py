@@ -31,6 +31,7 @@ from sosproof.search.relaxations.equations import Column, Equations
 from sosproof.search.relaxations.identity import Block, Identity
 from sosproof.solvers.sdp import SDP, Cone, triangle
 from sosproof.solvers.solve import solve
+from sosproof.threads import one_thread
 
 MOST_MOMENTS = 50_000
 MOST_SIDE = 350  # of a moment matrix, which the kernel tests by elimination
@@ -40,6 +41,7 @@ _INTERIOR = 1e-11
 _SINGULAR = 1e-7
 
 
+@one_thread("scipy")
 def no_proof(
     statement: Statement, degree: int, solver: str | None = None, deadline: float = math.inf
 ) -> PseudoExpectation | None:

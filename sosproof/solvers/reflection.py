@@ -15,6 +15,7 @@ from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import splu
 
 from sosproof.solvers.sdp import SDP, symmetric
+from sosproof.threads import one_thread
 
 _MARGIN = 3e-3  # the least eigenvalue aimed for, relative to a typical one
 _ROUND = 50  # iterations, after which the margin is lowered
@@ -35,6 +36,7 @@ class NullSpace(NamedTuple):
         return symmetric(self.start + np.arange(side * (side + 1) // 2), side).astype(np.intp)
 
 
+@one_thread("scipy")
 def inside_face(
     sdp: SDP, blocks: Sequence[NullSpace], iterations: int, deadline: float
 ) -> np.ndarray | None:
@@ -64,6 +66,7 @@ def inside_face(
     return None
 
 
+@one_thread("scipy")
 def way_inside(sdp: SDP, blocks: Sequence[NullSpace]) -> np.ndarray | None:
     """A direction d with A d = 0 and Zᵀ D Z = I: a short step along it leaves the face inwards."""
     transposed = sparse.block_diag(

@@ -12,6 +12,7 @@ from sosproof.estimators.completion.observations import Observations
 from sosproof.kernel import completion, limits
 from sosproof.kernel.certificate import Certificate
 from sosproof.kernel.data import Data
+from sosproof.threads import one_thread
 
 MAX_SIDE = int(limits.MATRIX_ENTRIES**0.5)
 # The bits of the dual point that the kernel checks in machine arithmetic, and the most it takes.
@@ -43,6 +44,7 @@ class CompletionBounds:
         return f"proved, with a gap of {self.gap:.2g}: {self.certificate}"
 
 
+@one_thread("scipy")
 def prove_bounds(
     seen: Observations, delta: Fraction, found: Solution, tol: float
 ) -> CompletionBounds:

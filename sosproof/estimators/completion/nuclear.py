@@ -16,6 +16,7 @@ from sosproof.estimators.completion.descent import descend
 from sosproof.estimators.completion.lowrank import LowRank, leading, spectral_norm
 from sosproof.estimators.completion.observations import Observations
 from sosproof.progress import track
+from sosproof.threads import one_thread
 
 _FIRST_RANK = 8
 _STEPS = 10  # L-BFGS steps between two updates of the multipliers, at first
@@ -47,6 +48,7 @@ def repair_cost(seen: Observations, repair: np.ndarray) -> float:
     return min(float(np.sqrt(np.bincount(at, squares)).sum()) for at in (seen.rows, seen.columns))
 
 
+@one_thread("scipy")
 def minimize_nuclear_norm(
     seen: Observations, delta: float, tol: float, deadline: float = np.inf
 ) -> Solution:

@@ -5,6 +5,7 @@ form. Every iterate is a Gram matrix of the form, so stopping early still gives 
 """
 
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,12 +13,14 @@ import numpy as np
 
 from sosproof.estimators.hyper.sphere import SphereForm
 from sosproof.progress import track
+from sosproof.threads import one_thread
 
 MAX_STEPS = 1000
 CLIPPED_MASS = 8.0  # of the spectrum in one step, as a multiple of the form's maximum
 OVER_RELAXATION = 1.6
 REVIEW_EVERY = 10  # steps between looks at the dual side
 _LARGE = 150  # the side from which SciPy's single precision and partial spectra repay its import
+_HUGE = 800  # and from which its eigenvalue solver gains from threads
 
 Status = Literal["converged", "time_limit", "stalled"]
 
@@ -35,6 +38,12 @@ class Relaxed:
 
 def relax(form: SphereForm, starts: np.ndarray, tol: float, deadline: float) -> Relaxed:
     """Bring the top eigenvalue within 1 + tol of the SDP's value, or stop at the deadline."""
+    side = len(form.matrix)
+    with nullcontext() if side < _LARGE else one_thread("scipy" if side < _HUGE else "numpy"):
+        return _split(form, starts, tol, deadline)
+
+
+def _split(form: SphereForm, starts: np.ndarray, tol: float, deadline: float) -> Relaxed:
     values, points = form.peaks(starts)
     attained, point = float(values[0]), points[0]
     floor = attained

@@ -19,6 +19,7 @@ from sosproof.kernel.psd import Square
 from sosproof.search.exact.squares import least_eigenvalue, square_of
 from sosproof.search.relaxations.relaxation import Relaxation
 from sosproof.solvers.sdp import Cone, triangle
+from sosproof.threads import one_thread
 
 _BITS = (1, 3, 6, 10, 15, 21, 28, 36, 46)
 _SMALL = 1500  # entries of x, up to which every grid is worth a try
@@ -53,6 +54,7 @@ class Exact:
         )
 
 
+@one_thread("scipy")
 def round_point(
     relaxation: Relaxation,
     x: np.ndarray,

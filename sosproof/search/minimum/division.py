@@ -16,10 +16,12 @@ from sosproof.algebra.rewriting import graded
 from sosproof.search.exact.rounding import Exact, accepted
 from sosproof.search.points.snap import simplest
 from sosproof.search.relaxations.relaxation import Relaxation
+from sosproof.threads import one_thread
 
 _MOST_ENTRIES = 5_000_000  # in the dense system, before its columns are chosen
 
 
+@one_thread("scipy")
 def round_by_degree(relaxation: Relaxation, x: np.ndarray, bound: fmpq, bits: int) -> Exact | None:
     """An exact solution near a well interior x, with the first unknown held at `bound`."""
     monomials = [m or () for _, m in relaxation.equations.rows]

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from sosproof.solvers.arrow.problem import ArrowSDP, Blocks, Group
+from sosproof.threads import one_thread
 
 _CACHED_FLOATS = 70_000  # rows are handled in batches whose work arrays stay in the cache
 
@@ -31,6 +32,7 @@ def hessians(blocks: Blocks, scalings: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(summed.reshape(length, count, length).transpose(1, 0, 2))
 
 
+@one_thread("scipy")
 def _inverse_factor(matrix: np.ndarray) -> np.ndarray:
     """L⁻¹ for matrix = L·Lᵀ. Where rounding has cost definiteness, the diagonal is lifted."""
     if not matrix.size:

@@ -19,6 +19,7 @@ from sosproof.solvers.schur.dualise import dualise
 from sosproof.solvers.schur.newton import NormalEquations, Orthogonal, System
 from sosproof.solvers.schur.presolve import presolve
 from sosproof.solvers.sdp import SDP, Answer, Status
+from sosproof.threads import one_thread
 
 _MAX_ITERATIONS = 120
 _PATIENCE = 5  # iterations in which nothing improves
@@ -26,6 +27,7 @@ _ORTHOGONAL_WORK = 2e10  # operations that an orthogonal factorisation may take
 _RAY_TOLERANCE = 1e-8
 
 
+@one_thread("scipy")
 def solve_schur(sdp: SDP, deadline: float, tolerance: float) -> Answer:
     """Solve by the interior-point method of this package."""
     return _solve(sdp, 0.0, deadline, tolerance, may_swap=True)
