@@ -3,7 +3,8 @@
 Our fit always faces every attack. To keep the default run short, a slow peer faces only its hardest
 attacks from the run's first sweep, which can only flatter it; `--full` gives it the whole sweep.
 With other columns, noise or attacks, the peer is the best of lmrob, ltsReg and Huber, the first
-two on their three hardest attacks. Times are medians of wall time, without R's start-up.
+two on their three hardest attacks if the noise is Gaussian. Times are medians of wall time, without
+R's start-up.
 """
 
 import json
@@ -78,7 +79,7 @@ def _faced(
     if full or peer in ("RANSAC", "Huber") or (peer != "RLMDetSMM" and peer not in hardest):
         return problems
     if peer == "RLMDetSMM":  # it is an MM-estimate, as lmrob is
-        return [problems[i] for i in hardest.get("lmrob", range(3))[:1]]
+        return [problems[i] for i in hardest.get("lmrob", range(4))[:4]]
     return [problems[i] for i in hardest[peer][:3]]
 
 
@@ -95,8 +96,9 @@ def _other_attacks(
             attacks.attacked(ROWS, 5, gamma, attack, seed, law, noise)
             for seed, attack in enumerate(chosen, 20_000 + options.seed)
         ]
+        full = noise != "gaussian"  # other attacks are then the hardest
         worst = {
-            peer: sweep(peer, _faced(peer, problems, hardest, False), gamma).errors.max()
+            peer: sweep(peer, _faced(peer, problems, hardest, full), gamma).errors.max()
             for peer in peers
             if peer in ("lmrob", "ltsReg", "Huber")
         }
