@@ -240,11 +240,18 @@ def test_the_default_follows_the_shape():
     assert default_solvers(least_eigenvalue(np.eye(200))) == ["SCHUR"]
 
 
-def test_scs_goes_first_only_where_any_optimum_will_do():
+def test_scs_goes_first_only_where_any_optimum_will_do(monkeypatch):
+    tried = []
+
+    def run(sdp, name, *options, **named):
+        tried.append(name)
+        return backends.run(sdp, name, *options, **named)
+
+    monkeypatch.setattr("sosproof.solvers.solve.run", run)
     identity = ansatz(dense_quartic(9, 0), (), 4, parts=[Poly.of(-1)])
     sdp = Relaxation([identity], [-1.0]).sdp
     central, quick = solve(sdp), solve(sdp, central=False)
-    assert (central.solver, quick.solver) == ("SCHUR", "SCS")
+    assert tried[:2] == ["SCHUR", "SCS"]
     assert quick.value == pytest.approx(central.value, rel=1e-6)
 
 
