@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import sosproof as sos
 from sosproof import Certificate, InputError, InvalidCertificate
 from sosproof.kernel.arrays import exact_product, floats
 from sosproof.kernel.data import Data
-from sosproof.kernel.hyper import Evidence, LinearForm, MomentBound
+from sosproof.kernel.hyper import Evidence, LinearForm, MomentBound, Rows
 from sosproof.kernel.kinds import All, Counterexample, Inequality, Minimum
 from sosproof.kernel.moments import RoundedMap
 from sosproof.kernel.poly import Poly
@@ -141,3 +142,40 @@ def test_a_linear_map_with_too_many_digits_is_rejected():
     assert RoundedMap(fmpq_mat([[2**81_880]] * 2), [0, 0]).depth == 4096
     with pytest.raises(InvalidCertificate, match="too large"):
         RoundedMap(fmpq_mat([[2**81_900]] * 2), [0, 0])
+
+
+def test_a_centred_form_has_mean_zero():
+    f = LinearForm({"y": "v"}, center=True).poly(TABLE)
+    assert f == V("v") * (V("y[i]") - E(V("y[i]")))
+
+
+@pytest.mark.parametrize(
+    ("array", "sorts"), [(SPIKE, "k"), (np.ones((2, 2)), "ii"), (np.ones((2, 2, 2)), "ijk")]
+)
+def test_a_linear_form_takes_only_columns_and_tables(array, sorts):
+    data = SimpleNamespace(arrays={"x": array}, sorts={"x": sorts})
+    with pytest.raises(InvalidCertificate, match="not a column or a table"):
+        LinearForm().poly(data)
+
+
+@pytest.mark.parametrize("size", [1e-30, 0.3, 1.0, 1.9, 7.0, 1e30])
+def test_the_exponents_bound_every_entry(size):
+    rows = Rows(Data({"y": size * SPIKE}, {"y": "i"}), LinearForm({"y": "v"}))
+    assert size < 2.0 ** rows.exponents[1] <= 4 * size
+
+
+def test_a_moment_bound_holds_up_to_its_evidence_and_in_its_own_order():
+    evidence = Evidence(((Fraction(2**28),),), Fraction(0), np.zeros((1, 1), np.int64), 0)
+    shown = Fraction(str(evidence.constant(Rows(TABLE, LinearForm()), 2)))
+    assert Checker((), TABLE)(MomentBound(shown, evidence)).degree == 4
+    for step, cause in (
+        (MomentBound(shown - Fraction(1, 10**40), evidence), "so small"),
+        (MomentBound(shown, evidence, 5), "4 or 6"),
+    ):
+        with pytest.raises(InvalidCertificate, match=cause):
+            Checker((), TABLE)(step)
+
+
+def test_hypercontractivity_is_about_a_table():
+    content = Certificate.load(FIXTURES / "hypercontractivity.json").content
+    rejected(replace(content, data=TABLE.datasets[1]), "must be x", data=SPIKE)
