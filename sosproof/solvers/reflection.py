@@ -70,7 +70,7 @@ def inside_face(
 def way_inside(sdp: SDP, blocks: Sequence[NullSpace]) -> np.ndarray | None:
     """A direction d with A d = 0 and Zᵀ D Z = I: a short step along it leaves the face inwards."""
     transposed = sparse.block_diag(
-        [np.kron(block.vectors.T, np.eye(block.vectors.shape[1])) for block in blocks]
+        [sparse.coo_array(np.kron(b.vectors.T, np.eye(b.vectors.shape[1]))) for b in blocks]
     )
     identities = [np.eye(block.vectors.shape[1]).ravel() for block in blocks]
     target = np.concatenate([0 * sdp.b, *identities])

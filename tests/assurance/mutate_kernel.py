@@ -94,7 +94,7 @@ COVERED_BY = {
     "arrays": ["exact_moments", "plain_meaning"],
     "moments": ["exact_moments", "plain_meaning", "hypercontractivity"],
     "hyper": ["plain_meaning", "hypercontractivity"],
-    "data": ["exact_moments", "rules", "plain_meaning", "stored"],
+    "data": ["data", "exact_moments", "rules", "plain_meaning", "stored"],
     "rules": ["rules"],
     "proof": ["rules", "kinds"],
     "statement": ["rules", "kinds", "plain_meaning"],
