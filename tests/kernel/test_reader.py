@@ -23,6 +23,7 @@ x, y = sympy.symbols("x y")
         ("0.1*x + 1e-3 + .5", x / 10 + sympy.Rational(501, 1000)),
         ("x²·y − 3×y¹⁰", x**2 * y - 3 * y**10),
         ("sqrt(9/4) + abs(-2) + 8**(2/3)", sympy.Rational(15, 2)),
+        ("sqrt(0) + sqrt(1/4) + 0**0", sympy.Rational(3, 2)),
         ("(x +\n y)^2", (x + y) ** 2),
     ],
 )
@@ -33,6 +34,12 @@ def test_precedence_and_spelling(text, expected):
 @pytest.mark.parametrize("name", ["N", "E", "I", "S", "gamma", "beta", "γ", "lambda", "x₁", "a[3]"])
 def test_any_name_is_a_variable(name):
     assert to_poly(f"{name}^2") == V(name) ** 2
+
+
+def test_the_power_zero_divides_by_nothing():
+    assert to_statement("x**0 >= y") == to_statement("1 >= y")
+    with pytest.raises(InputError, match="negative power"):
+        V("x") ** -1
 
 
 def test_comparisons_and_chains():
