@@ -1,7 +1,7 @@
 """Least trimmed squares: proved gaps on the classic sets, and the block-arrow solver at size.
 
-The classic sets are solved at `ltsReg`'s own h, to a gap of 1%. The peer is the same sparse
-relaxation written in cvxpy, centred and whitened like ours. Our times count the search for a fit,
+The classic sets are solved at `ltsReg`'s own h, to a gap of 1% or for 60 s. The peer is the same
+sparse relaxation in cvxpy, centred and whitened like ours. Our times count the search for a fit,
 the rounding and the exact check; the peer's count only its model and its solver. `--full` adds
 alcohol, NOxEmissions and 4,000 rows.
 """
@@ -48,7 +48,7 @@ def _optimum(X: np.ndarray, y: np.ndarray, h: int, **options: object) -> tuple[T
 
 def _classic(folder: Path, name: str, facts: dict) -> Row:
     X, y = _load(folder, name)
-    fit, seconds = _optimum(X, y, facts["h"], time_limit=300)
+    fit, seconds = _optimum(X, y, facts["h"], time_limit=60)
     theirs = facts["ltsReg_sum_of_squares"] / len(y)
     note = (
         f"proved gap {fit.gap:.3%}; relaxations: {fit.nodes}; of ltsReg's objective, the fit has "

@@ -147,3 +147,8 @@ def test_past_a_limit(text):
 
 def test_a_flat_sum_is_not_nesting():
     assert len(to_poly(" - ".join(f"3*x{n}**2*y" for n in range(10_000))).terms) == 10_000
+
+
+def test_a_name_is_read_the_same_each_time():
+    assert to_poly("a[ 1, 2 ] + a[1,2]") == 2 * V("a[1,2]")
+    assert to_poly("sqrt + sqrt(4)") == V("sqrt") + 2
