@@ -54,7 +54,7 @@ def main() -> int:
     options = Options(arguments.data, arguments.full, arguments.seed)
     failed = False
     for area in arguments.area or areas():
-        process = multiprocessing.Process(target=report, args=(area, options))
+        process = multiprocessing.get_context("fork").Process(target=report, args=(area, options))
         process.start()
         process.join()
         failed |= process.exitcode != 0

@@ -6,9 +6,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ def peak_megabytes() -> float:
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def timed(job: Callable[[], T], repeat: int = 1) -> tuple[T, float]:
+def timed[T](job: Callable[[], T], repeat: int = 1) -> tuple[T, float]:
     """The job's result and its least wall time in seconds."""
     times = []
     for _ in range(repeat):

@@ -36,7 +36,7 @@ def run(options: Options) -> Iterator[Row]:
         yield Row(f"build and solve, {case}", whole, "s", _PEER, peer_whole, note)
 
 
-def _ours(quartic: sympy.Expr) -> "sos.SOSProgram":
+def _ours(quartic: sympy.Expr) -> sos.SOSProgram:
     program = sos.SOSProgram()
     t = program.scalar("t")
     program.require_sos(quartic - t)

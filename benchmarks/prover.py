@@ -65,7 +65,7 @@ def run(options: Options) -> Iterator[Row]:
     yield Row("the corpus by prove_many", seconds, "s", "prove in a loop", serial)
 
 
-def _trial(entry: dict[str, Any], peer: "Peer", full: bool) -> Trial:
+def _trial(entry: dict[str, Any], peer: Peer, full: bool) -> Trial:
     result, seconds = timed(lambda: sos.prove(entry["goal"], entry["assume"], time_limit=LIMIT))
     asked = entry["expect"] == "true" and (full or entry.get("triples_seconds", LIMIT) is not None)
     theirs = peer.prove(entry["goal"], entry["assume"]) if asked and peer.present else None
@@ -133,7 +133,7 @@ class Peer:
             self.__exit__()
             return False, LIMIT
 
-    def __enter__(self) -> "Peer":
+    def __enter__(self) -> Peer:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sosproof.kernel.errors import InputError
 from sosproof.progress import track
@@ -13,8 +13,7 @@ from sosproof.progress import track
 if TYPE_CHECKING:
     from sosproof.kernel.data import Runner
 
-T = TypeVar("T")
-Job = Callable[[int, Mapping[str, Any]], T]
+type Job[T] = Callable[[int, Mapping[str, Any]], T]
 _FIRST_BATCH = 32  # blocks
 _BATCH_BYTES = 1 << 26  # of results that wait to be added up
 
@@ -37,7 +36,7 @@ def runner_for(data: Any) -> Runner:
     return run
 
 
-def run(job: Job[T], arrays: Mapping[str, Any]) -> Iterable[T]:
+def run[T](job: Job[T], arrays: Mapping[str, Any]) -> Iterable[T]:
     """job(first row, those rows of each array) for each of the kernel's blocks, in order."""
     from sosproof.kernel.data import BLOCK, in_turn
 
@@ -56,7 +55,7 @@ def in_blocks(array: Any) -> Any:
     return da.asarray(array).rechunk((BLOCK,) + (-1,) * (array.ndim - 1), method="tasks")
 
 
-def _on_dask(job: Job[T], arrays: Mapping[str, Any]) -> Iterator[T]:
+def _on_dask[T](job: Job[T], arrays: Mapping[str, Any]) -> Iterator[T]:
     """Blocks go to the scheduler in batches, so that their results never pile up here."""
     import dask
 
@@ -73,5 +72,5 @@ def _on_dask(job: Job[T], arrays: Mapping[str, Any]) -> Iterator[T]:
         start, size = batch.stop, max(8, min(2048, _BATCH_BYTES // len(pickle.dumps(results[0]))))
 
 
-def _call(shared: list[Job[T]], start: int, names: list[str], *parts: Any) -> T:
+def _call[T](shared: list[Job[T]], start: int, names: list[str], *parts: Any) -> T:
     return shared[0](start, dict(zip(names, parts, strict=True)))

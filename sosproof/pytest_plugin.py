@@ -3,8 +3,6 @@
 Every pytest run loads this file, so it imports the rest of sosproof only for a file that matches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path

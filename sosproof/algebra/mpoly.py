@@ -58,7 +58,7 @@ class Substitution:
         self._done: dict[Poly, Poly] = {}
 
     @staticmethod
-    def renaming(names: Mapping[str, str]) -> "Substitution":
+    def renaming(names: Mapping[str, str]) -> Substitution:
         """The substitution of one atom for another."""
         return Substitution({old: Poly({(new,): 1}) for old, new in names.items()})
 

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 from flint import fmpq, fmpq_mat
 
@@ -10,7 +10,7 @@ from sosproof.algebra import interrupt
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial, Poly
 
-Order: TypeAlias = Callable[[Monomial], Any]
+type Order = Callable[[Monomial], Any]
 """A monomial order, as a sort key."""
 
 _ONE = fmpq(1)

@@ -1,7 +1,5 @@
 """From the options to a table, and from a table to the data that a certificate is about."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 from collections.abc import Sequence
@@ -101,7 +99,7 @@ def _noted_table(
         )
         if not (isinstance(columns, list) and all(isinstance(name, str) for name in columns)):
             raise ValueError
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError("the certificate's notes on its table are malformed") from None
     unset = (name for name in _OPTIONS if getattr(reading, name) is None)
     reading = replace(reading, **{name: getattr(noted, name) for name in unset})

@@ -7,24 +7,23 @@ depends neither on a Dask array's chunks nor on which worker computed what.
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from sosproof.blocks import in_blocks, is_dask, runner_for
 
-T = TypeVar("T")
 __all__ = ["each_block", "fold", "is_dask", "map_rows", "take_rows"]
 
 
-def each_block(job: Callable[..., T], *arrays: Any) -> Iterable[T]:
+def each_block[T](job: Callable[..., T], *arrays: Any) -> Iterable[T]:
     """`job(first row, *blocks)` for each block of rows, in order. `job` sees NumPy arrays."""
     named = {str(n): array for n, array in enumerate(arrays)}
     return runner_for(arrays)(lambda row, block: job(row, *map(np.asarray, block.values())), named)
 
 
-def fold(job: Callable[..., T], *arrays: Any, combine: Callable[[T, T], T] = operator.add) -> T:
+def fold[T](job: Callable[..., T], *arrays: Any, combine: Callable[[T, T], T] = operator.add) -> T:
     """Combine `job(*blocks)` over all blocks of rows."""
     return reduce(combine, each_block(lambda _, *blocks: job(*blocks), *arrays))
 

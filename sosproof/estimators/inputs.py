@@ -107,7 +107,7 @@ def check_finite(X: np.ndarray, y: np.ndarray, names: Sequence[str], first_row: 
     """Refuse NaN and infinity, naming the first cell that holds one."""
     for label, values in (("X", X), ("y", y)):
         if not np.isfinite(values).all():
-            cell = tuple(np.argwhere(~np.isfinite(values))[0])
+            cell = tuple(np.argwhere(~np.isfinite(values))[0].tolist())
             column = f", column {names[cell[1]]!r}" if label == "X" else ""
             raise InputError(
                 f"{label} has {'NaN' if np.isnan(values[cell]) else 'infinity'} at row index "

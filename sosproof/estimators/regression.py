@@ -1,5 +1,7 @@
 """`RobustRegressor`: robust regression as a scikit-learn estimator."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -71,7 +73,7 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
 
     def certify(
         self, X: Any, y: Any, mse: Any = None, *, time_limit: float | None = None
-    ) -> "Guarantee":
+    ) -> Guarantee:
         """Prove how far from this model any model can be that fits some h rows to within `mse`.
 
         `mse` is a mean over h rows. It defaults to a generous estimate of the noise's variance.

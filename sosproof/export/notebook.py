@@ -53,7 +53,7 @@ def _displayed(subject: Any) -> str | None:
     """`to_markdown`, or None to have the notebook print plain text: nothing unchecked is set."""
     try:
         return to_markdown(subject)
-    except (InputError, InvalidCertificate):
+    except InputError, InvalidCertificate:
         return None
 
 

@@ -44,7 +44,7 @@ class Entry(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name}[{','.join(self.indices)}]" if self.indices else self.name
 
-    def renamed(self, names: Mapping[str, str]) -> "Entry":
+    def renamed(self, names: Mapping[str, str]) -> Entry:
         """The entry with some indices replaced."""
         return Entry(self.name, tuple(names.get(index, index) for index in self.indices))
 

@@ -1,7 +1,5 @@
 """Arrays bound to families: their digests, and the exact value of a term on them."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import re
@@ -9,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from itertools import chain, product
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -22,14 +20,15 @@ from sosproof.kernel.poly import Monomial, Poly
 from sosproof.kernel.statement import Dataset
 
 BLOCK = 1 << 16
-T = TypeVar("T")
-Block: TypeAlias = dict[str, np.ndarray]
-Column: TypeAlias = tuple[str, tuple[int, ...]]
-Runner: TypeAlias = Callable[[Callable[[int, Mapping[str, Any]], Any], Mapping[str, Any]], Iterable]
+type Block = dict[str, np.ndarray]
+type Column = tuple[str, tuple[int, ...]]
+type Runner = Callable[[Callable[[int, Mapping[str, Any]], Any], Mapping[str, Any]], Iterable]
 """runner(job, arrays) yields job(start, those rows of each array) for each block, in order."""
 
 
-def in_turn(job: Callable[[int, Mapping[str, Any]], T], arrays: Mapping[str, Any]) -> Iterator[T]:
+def in_turn[T](
+    job: Callable[[int, Mapping[str, Any]], T], arrays: Mapping[str, Any]
+) -> Iterator[T]:
     """The runner that takes one block after another, in this process."""
     for start in range(0, max((a.shape[0] for a in arrays.values()), default=0), BLOCK):
         yield job(start, {name: a[start : start + BLOCK] for name, a in arrays.items()})
@@ -66,7 +65,7 @@ class Data:
         require(sort in self._sizes, f"no data fix the size of the sort {sort}")
         return self._sizes[sort]
 
-    def map(self, job: Callable[[int, Block], T]) -> Iterable[T]:
+    def map[T](self, job: Callable[[int, Block], T]) -> Iterable[T]:
         """job(first row, finite float64 arrays over the rows), for each block of rows in order."""
         return self.runner(partial(_on_block, job), self._rows)
 
@@ -130,7 +129,7 @@ class Data:
             names = dict(zip(bound, positions, strict=True))
             coefficient, monomial, columns = unit, [], []
             for name, indices in factors:
-                value = read(name, tuple(map(names.get, indices, indices)))
+                value = read(name, tuple(map(names.get, indices, indices, strict=False)))
                 if isinstance(value, str):
                     monomial.append(value)
                 elif isinstance(value, tuple):
@@ -149,7 +148,9 @@ class Data:
 
     def _position(self, entry: Entry, skip: int = 0) -> tuple[int, ...]:
         shape, position = self.arrays[entry.name].shape, tuple(map(int, entry.indices[skip:]))
-        if len(shape) != len(entry.indices) or any(map(int.__ge__, position, shape[skip:])):
+        if len(shape) != len(entry.indices) or any(
+            map(int.__ge__, position, shape[skip:], strict=False)
+        ):
             raise InvalidCertificate(f"{entry} is outside the data")
         return position
 
@@ -182,7 +183,7 @@ class Subset(Data):
         require(fits, "the bitmap must have one bit for each row, and mark some")
         self.bitmap, self._sizes[ROWS] = bitmap, marks.bit_count()
 
-    def map(self, job: Callable[[int, Block], T]) -> Iterable[T]:
+    def map[T](self, job: Callable[[int, Block], T]) -> Iterable[T]:
         """As for `Data`, on the marked rows of each block that has any."""
         return chain.from_iterable(super().map(partial(_on_marked, job, self.bitmap)))
 
@@ -197,12 +198,14 @@ def marked_rows(bitmap: bytes, start: int) -> np.ndarray:
     return np.flatnonzero(np.unpackbits(bits, bitorder="little"))
 
 
-def _on_marked(job: Callable[[int, Block], T], bitmap: bytes, start: int, block: Block) -> list[T]:
+def _on_marked[T](
+    job: Callable[[int, Block], T], bitmap: bytes, start: int, block: Block
+) -> list[T]:
     rows = marked_rows(bitmap, start)
     return [job(start, {name: a[rows] for name, a in block.items()})] if len(rows) else []
 
 
-def _on_block(job: Callable[[int, Block], T], start: int, arrays: Mapping[str, Any]) -> T:
+def _on_block[T](job: Callable[[int, Block], T], start: int, arrays: Mapping[str, Any]) -> T:
     block = {name: floats(array, name) for name, array in arrays.items()}
     for name, array in block.items():
         if not np.isfinite(array).all():

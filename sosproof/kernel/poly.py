@@ -1,13 +1,10 @@
 """Sparse polynomials with rational coefficients. They are immutable and hashable."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable, Mapping
 from fractions import Fraction
 from functools import reduce
 from itertools import chain
 from math import prod
-from typing import TypeAlias
 
 from flint import fmpq, fmpz
 
@@ -15,10 +12,10 @@ from sosproof.kernel import atoms, display, limits
 from sosproof.kernel.errors import InputError
 from sosproof.kernel.numbers import exact
 
-Monomial: TypeAlias = tuple[str, ...]
+type Monomial = tuple[str, ...]
 """A sorted tuple of atoms, with repetition: x²y is ("x", "x", "y")."""
 
-Operand: TypeAlias = "Poly | int | Fraction | fmpq | fmpz"
+type Operand = Poly | int | Fraction | fmpq | fmpz
 
 
 class Poly:

@@ -1,9 +1,11 @@
 """A statement at one rational point. Irrational roots are enclosed in rational intervals."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -17,7 +19,7 @@ from sosproof.kernel.statement import SIGNS, Definition, Hypothesis, Relation, S
 if TYPE_CHECKING:
     from sosproof.kernel.data import Data
 
-Interval: TypeAlias = tuple[fmpq, fmpq]
+type Interval = tuple[fmpq, fmpq]
 _ROOT_BITS = 128
 
 
@@ -25,7 +27,7 @@ class Witness:
     """A point at which every definition exists and every hypothesis holds; others are rejected."""
 
     def __init__(
-        self, statement: Statement, point: Mapping[str, object], data: "Data | None" = None
+        self, statement: Statement, point: Mapping[str, object], data: Data | None = None
     ) -> None:
         self._data = data
         require(all(map(atoms.ATOM.fullmatch, point)), "a key of the point is not a variable")

@@ -1,7 +1,5 @@
 """What a script has declared so far: symbols, names, axioms, roots and inverses."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq_mat
 
@@ -27,8 +27,7 @@ from sosproof.logic.terms import Claim, Expr, Operand, renaming
 if TYPE_CHECKING:
     from sosproof.logic.context import Context
 
-Facts: TypeAlias = "Fact | Iterable[Facts]"
-T = TypeVar("T", Expr, "Fact")
+type Facts = Fact | Iterable[Facts]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,12 +211,12 @@ def square(root: Expr) -> Fact:
     return combined(root**2 >= 0, [square_term(root.poly)])
 
 
-def E(value: T, *indices: str) -> T:
+def E[T: (Expr, Fact)](value: T, *indices: str) -> T:
     """The average over the rows of a term or a fact: by default, over all its row indices."""
     return _total(value, indices, rows=True)
 
 
-def Sum(value: T, *indices: str) -> T:
+def Sum[T: (Expr, Fact)](value: T, *indices: str) -> T:
     """The sum over the coordinates of a term or a fact: by default, over all of them."""
     return _total(value, indices, rows=False)
 

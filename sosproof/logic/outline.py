@@ -3,8 +3,6 @@
 A certificate keeps this in its notes, for display. No verdict depends on it.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import astuple, dataclass
 
@@ -68,7 +66,7 @@ class Outline:
                 if not (texts and cited and kind in KINDS and isinstance(degree, int | None)):
                     raise ValueError(name)
                 entries[name] = Entry(kind, name, text, latex, degree, tuple(uses))
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             raise InputError("the outline in the certificate's notes is malformed") from None
         return Outline(str(title), tuple(entries.values()))
 

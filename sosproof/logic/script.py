@@ -1,12 +1,10 @@
 """`Script`: declarations, axioms, steps, calculations and theorems."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec
 
 from sosproof.clock import deadline_after
 from sosproof.kernel import atoms
@@ -25,7 +23,6 @@ from sosproof.logic.terms import Claim, Expr, Operand, term
 from sosproof.logic.theorem import Theorem, conclude
 
 P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class Script:
@@ -292,7 +289,7 @@ class Calculation:
         return Calculation(self.first, claim.right, (*self.links, link))
 
 
-def lemma(function: Callable[P, R]) -> Callable[P, R]:
+def lemma[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Make a function from terms and facts to a fact into a lemma: one entry in the outline.
 
     Its proof is replayed on each call, so the kernel finds the degree for those very terms.

@@ -122,7 +122,7 @@ def is_certificate(path: Path) -> bool:
         return False
     try:
         content = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True  # a damaged certificate is reported, not skipped
     return isinstance(content, dict) and content.get("format") == FORMAT
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from sosproof.kernel import sums
 from sosproof.kernel.atoms import ROWS
@@ -22,7 +22,7 @@ from sosproof.logic.errors import ScriptError
 if TYPE_CHECKING:
     from sosproof.logic.context import Context
 
-Operand: TypeAlias = "Expr | int | float | Fraction"
+type Operand = Expr | int | float | Fraction
 _OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
 _MOST_ORDER = 100
 _MIRRORED = {"<=": ">=", "<": ">", ">=": "<=", ">": "<", "==": "==", "!=": "!="}

@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 from sosproof.clock import deadline_after
 from sosproof.kernel.certificate import Certificate
@@ -28,7 +28,7 @@ _START_UP = 0.4  # seconds: what this process can settle in that time is not wor
 _IDLE = 2  # seconds: a caller under `multiprocessing` cannot exit until its workers have
 _DIED = "The process of the search crashed or ran out of memory. Next, try another solver."
 
-Reply: TypeAlias = tuple[str, str | None]
+type Reply = tuple[str, str | None]
 """A worker's reason, and the text of its certificate if it has one."""
 
 

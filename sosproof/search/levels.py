@@ -53,7 +53,7 @@ class Level:
     @staticmethod
     def of(
         relaxation: Relaxation, solver: str | None, deadline: float, margin: float = 0.0
-    ) -> "Level":
+    ) -> Level:
         """Solve. With a margin the point can be rounded as it is, for a small loss in value."""
         if relaxation.impossible:
             return Level(Answer(relaxation.sdp, "infeasible"))

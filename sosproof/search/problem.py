@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
 
 from sosproof.kernel.poly import Poly
 from sosproof.kernel.proof import Step
@@ -21,14 +20,14 @@ class Known:
     degree: float = 0
 
     @staticmethod
-    def assumed(hypothesis: Hypothesis | Relation) -> "Known":
+    def assumed(hypothesis: Hypothesis | Relation) -> Known:
         """A hypothesis, proved by assuming it."""
         if isinstance(hypothesis, Relation):
             hypothesis = Hypothesis(hypothesis)
         return Known(hypothesis.relation, Assume(hypothesis), hypothesis.degree or 0)
 
     @staticmethod
-    def combined(poly: Poly, op: str, *terms: Term) -> "Known":
+    def combined(poly: Poly, op: str, *terms: Term) -> Known:
         """`poly op 0`, where poly is the sum of the terms."""
         relation = Relation(poly, op)
         return Known(relation, Combine(relation, tuple(t for t in terms if t.multiplier)))
@@ -90,15 +89,15 @@ class Problem:
                     found[monomial[0]] = k
         return found
 
-    def asking(self, poly: Poly, op: str | None = None) -> "Problem":
+    def asking(self, poly: Poly, op: str | None = None) -> Problem:
         """Another goal from the same knowledge."""
         return replace(self, goal=Relation(poly, op or self.goal.op))
 
-    def knowing(self, *more: Known) -> "Problem":
+    def knowing(self, *more: Known) -> Problem:
         """The same goal from more knowledge."""
         return replace(self, known=(*self.known, *more))
 
-    def without(self, *unwanted: Known) -> "Problem":
+    def without(self, *unwanted: Known) -> Problem:
         """The same goal from less knowledge."""
         return replace(self, known=tuple(k for k in self.known if k not in unwanted))
 
@@ -111,7 +110,7 @@ class Reduced:
     lift: Callable[[Step], Step] = lambda proof: proof
 
 
-Prover: TypeAlias = Callable[[Problem], Search[Step]]
+type Prover = Callable[[Problem], Search[Step]]
 
 
 def variables_of(polys: Iterable[Poly]) -> list[str]:

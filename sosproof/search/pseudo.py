@@ -1,7 +1,5 @@
 """Pseudo-expectations: linear functionals on polynomials that are non-negative on squares."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress

@@ -7,7 +7,6 @@ or None. Forecasts come from sizes and never from the clock, so the order of wor
 import heapq
 import time
 from collections.abc import Generator, Iterable
-from typing import TypeAlias, TypeVar
 
 from sosproof.algebra import interrupt
 from sosproof.clock import seconds_left
@@ -16,11 +15,10 @@ from sosproof.kernel.errors import LimitExceeded
 
 _WORK_A_SECOND = 1_500_000
 
-T = TypeVar("T")
-Search: TypeAlias = Generator[float, None, T | None]
+type Search[T] = Generator[float, None, T | None]
 
 
-def race(entrants: Iterable[tuple[float, Search[T]]]) -> Search[T]:
+def race[T](entrants: Iterable[tuple[float, Search[T]]]) -> Search[T]:
     """The first result of any search. One with handicap h gets a share 1/h of the work."""
     queue = [(0.0, n, 0.0, handicap, search) for n, (handicap, search) in enumerate(entrants)]
     while queue:
@@ -32,14 +30,14 @@ def race(entrants: Iterable[tuple[float, Search[T]]]) -> Search[T]:
         except StopIteration as end:
             if end.value is not None:
                 return end.value
-        except (LimitExceeded, OverflowError):
+        except LimitExceeded, OverflowError:
             continue  # too large for this entrant, though perhaps not for another
         else:
             heapq.heappush(queue, (spent + handicap * cost, n, cost, handicap, search))
     return None
 
 
-def within(budget: float, search: Search[T]) -> Search[T]:
+def within[T](budget: float, search: Search[T]) -> Search[T]:
     """The search, given up once its forecasts pass the budget."""
     try:
         while (budget := budget - (cost := next(search))) >= 0:
@@ -49,13 +47,13 @@ def within(budget: float, search: Search[T]) -> Search[T]:
     return None
 
 
-def after(cost: float, search: Search[T]) -> Search[T]:
+def after[T](cost: float, search: Search[T]) -> Search[T]:
     """The search, held back in a race until the others have spent `cost`."""
     yield cost
     return (yield from search)
 
 
-def run(search: Search[T], deadline: float) -> T | None:
+def run[T](search: Search[T], deadline: float) -> T | None:
     """The result, or None at the deadline, which is a reading of `time.monotonic`."""
     try:
         while time.monotonic() < deadline:

@@ -25,7 +25,7 @@ def run(sdp: SDP, name: str, deadline: float, tolerance: float, **options: int) 
             from sosproof.solvers.modelling import solve_cvxpy
 
             answer = solve_cvxpy(sdp, name, deadline, tolerance)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in Rust is not an Exception
         return Answer(sdp, "failed", solver=name, detail=f"{type(error).__name__}: {error}")

@@ -198,7 +198,8 @@ def _clipped(x: np.ndarray, stacks: Sequence[_Stack], margin: float) -> np.ndarr
 def _rough_eigh(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Single precision is ample beside the margin, and pays from a moderate side."""
     if matrices.shape[1] < 40:
-        return np.linalg.eigh(matrices)
+        spectra = np.linalg.eigh(matrices)
+        return spectra.eigenvalues, spectra.eigenvectors
     size = np.abs(matrices).max() or 1.0
     single = (matrices / size).astype(np.float32)
     values, vectors, _ = zip(*map(lapack.ssyevd, single), strict=True)

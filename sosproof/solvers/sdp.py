@@ -68,7 +68,7 @@ class Cone:
         i, j = min(i, j), max(i, j)
         return self.starts[block] + i * self.psd[block] - i * (i + 1) // 2 + j
 
-    def unpack(self, x: np.ndarray) -> "Point":
+    def unpack(self, x: np.ndarray) -> Point:
         """Cut a vector into its scalars and symmetric matrices."""
         blocks = zip(self.starts, self.starts[1:], self.psd, strict=False)
         return Point(

@@ -1,7 +1,5 @@
 """`sosproof check`. It loads no solver, and NumPy only for a certificate about data."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path

@@ -2,9 +2,9 @@
 
 import math
 import re
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Cell: TypeAlias = str | int | float
+type Cell = str | int | float
 """Text, or a number that a workbook stores as one."""
 
 MISSING = frozenset(

@@ -59,7 +59,7 @@ def to_floats(columns: Sequence[Column], reading: Reading, delimiter: str) -> np
         values[:, position] = _floats(column, mark)
     bad = np.isinf(values) if reading.gaps else ~np.isfinite(values)
     if bad.any():
-        row, position = np.argwhere(bad)[0]
+        row, position = np.argwhere(bad)[0].tolist()
         raise not_finite(columns[position].at(row), values[row, position])
     return values
 
@@ -136,7 +136,7 @@ def _floats(column: Column, mark: str) -> list[float]:
         plain = cells if mark == "." else [str(cell).replace(",", ".") for cell in cells]
         try:
             return [math.nan if cell in ("", "NA") else float(cell) for cell in plain]
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             pass  # another spelling, or an error to locate
     values = []
     for row, cell in enumerate(cells):

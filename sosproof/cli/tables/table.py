@@ -72,14 +72,14 @@ class Table:
     notes: tuple[str, ...] = ()
     has_header: bool = True
 
-    def select(self, names: Sequence[str]) -> "Table":
+    def select(self, names: Sequence[str]) -> Table:
         """The named columns, in the given order."""
         if tuple(names) == self.columns:
             return self
         at = [position_of(name, self.columns) for name in names]
         return replace(self, columns=tuple(self.columns[n] for n in at), values=self.values[:, at])
 
-    def split(self, target: str) -> "tuple[Table, Table]":
+    def split(self, target: str) -> tuple[Table, Table]:
         """The other columns, and the target's."""
         name = self.columns[position_of(target, self.columns)]
         if len(self.columns) == 1:

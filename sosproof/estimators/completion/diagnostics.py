@@ -26,7 +26,7 @@ class Names:
     columns: Sequence[Any] | None = None
 
     @classmethod
-    def of(cls, table: Any) -> "Names":
+    def of(cls, table: Any) -> Names:
         """The labels of a DataFrame."""
         rows = table.index.tolist() if hasattr(table, "iloc") else None
         return cls(rows, list(table.columns) if hasattr(table, "columns") else None)

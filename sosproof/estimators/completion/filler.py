@@ -83,7 +83,7 @@ class Filler:
         order = np.argsort(piece, kind="stable")
         shape = len(pairs), seen.shape[1]
         pieces = Observations(shape, piece[order], known.columns[order], known.values[order])
-        return pieces, *np.divmod(pairs, count)
+        return pieces, pairs // count, pairs % count
 
 
 def fit_filler(

@@ -22,7 +22,7 @@ class Blocks:
     columns: np.ndarray
 
     @classmethod
-    def of(cls, seen: Observations) -> "Blocks":
+    def of(cls, seen: Observations) -> Blocks:
         import networkx as nx
 
         m, n = seen.shape

@@ -18,21 +18,21 @@ class LowRank:
     right: np.ndarray
 
     @classmethod
-    def of_product(cls, left: np.ndarray, right: np.ndarray) -> "LowRank":
+    def of_product(cls, left: np.ndarray, right: np.ndarray) -> LowRank:
         """The singular value decomposition of `left @ right.T`."""
         (basis, core), (cobasis, cocore) = np.linalg.qr(left), np.linalg.qr(right)
         turn, values, coturn = np.linalg.svd(core @ cocore.T, full_matrices=False)
         return cls(basis @ turn, values, cobasis @ coturn.T)
 
     @classmethod
-    def zero(cls, shape: tuple[int, int]) -> "LowRank":
+    def zero(cls, shape: tuple[int, int]) -> LowRank:
         return cls(np.zeros((shape[0], 0)), np.zeros(0), np.zeros((shape[1], 0)))
 
     @property
     def rank(self) -> int:
         return len(self.values)
 
-    def truncated(self, rank: int) -> "LowRank":
+    def truncated(self, rank: int) -> LowRank:
         return LowRank(self.left[:, :rank], self.values[:rank], self.right[:, :rank])
 
     def balanced(self) -> tuple[np.ndarray, np.ndarray]:

@@ -22,7 +22,7 @@ class Units:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, seen: Observations, shared: bool) -> "Units":
+    def of(cls, seen: Observations, shared: bool) -> Units:
         """Means and deviations of the observed entries; with `shared`, one scale for all."""
         counts, entry = np.maximum(seen.column_counts, 1), np.zeros(seen.shape[1])
         entry[seen.columns] = seen.values  # subtracting an entry makes a constant exactly zero
@@ -83,7 +83,7 @@ class FactorModel:
     has_offsets: bool = True  # false when the offsets lie in the span of the loadings
 
     @classmethod
-    def of_matrix(cls, seen: Observations, matrix: LowRank, sigma: float) -> "FactorModel":
+    def of_matrix(cls, seen: Observations, matrix: LowRank, sigma: float) -> FactorModel:
         """The model whose rows are like those of `matrix`, with no offsets and one noise level."""
         (m, n), present = seen.shape, seen.column_counts > 0
         scale = float(np.abs(seen.values).max()) or 1.0

@@ -99,7 +99,7 @@ class _Lagrangian:
             # A singular value is negligible if dropping it moves Y by less than the error.
             units, faint = self._units(self.iterate), min(0.01, error)
             kept = np.flatnonzero(self.iterate.values > faint * units)
-            live = self.iterate.truncated(kept.max(initial=-1) + 1)
+            live = self.iterate.truncated(int(kept.max(initial=-1)) + 1)
             repair = repair_cost(
                 seen, excess(seen.values - seen.sample(*live.balanced()), self.delta)
             )

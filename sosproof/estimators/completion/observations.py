@@ -39,7 +39,7 @@ class Observations:
     values: np.ndarray
 
     @classmethod
-    def read(cls, table: Any) -> "Observations":
+    def read(cls, table: Any) -> Observations:
         """From an array or DataFrame with NaN gaps, or from a sparse matrix's stored entries."""
         return cls(*observed_entries(numeric_frame(table)))
 
@@ -77,14 +77,14 @@ class Observations:
         columns.ravel()[places] = self.columns
         return np.repeat(np.arange(self.shape[0]), runs), columns, places
 
-    def with_values(self, values: np.ndarray) -> "Observations":
+    def with_values(self, values: np.ndarray) -> Observations:
         return replace(self, values=values)
 
-    def where(self, keep: np.ndarray) -> "Observations":
+    def where(self, keep: np.ndarray) -> Observations:
         """The entries at which `keep` holds, in a table of the same shape."""
         return Observations(self.shape, self.rows[keep], self.columns[keep], self.values[keep])
 
-    def compact(self) -> tuple["Observations", np.ndarray, np.ndarray]:
+    def compact(self) -> tuple[Observations, np.ndarray, np.ndarray]:
         """The table without its empty rows and columns, and masks of those that stay."""
         rows, columns = self.row_counts > 0, self.column_counts > 0
         shape = int(rows.sum()), int(columns.sum())

@@ -1,5 +1,7 @@
 """The SDP's answer, and its refit. Both keep factors, and form a dense matrix only when asked."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -172,7 +174,7 @@ class Completion(_Factored):
         """The diagnostics of `refit()`, which finds the rank at which to judge."""
         return self._refit(None, np.inf).diagnostics
 
-    def certify(self) -> "CompletionBounds":
+    def certify(self) -> CompletionBounds:
         """Prove a lower and an upper bound on the optimum, in exact arithmetic."""
         from sosproof.estimators.completion.bounds import prove_bounds
 

@@ -42,7 +42,7 @@ class State:
         """The share of a typical column's variance that is left unexplained."""
         return float(np.median(self.columns.noise))
 
-    def with_noise(self, level: float) -> "State":
+    def with_noise(self, level: float) -> State:
         noise = np.full_like(self.columns.noise, level)
         return replace(self, columns=replace(self.columns, noise=noise))
 

@@ -28,7 +28,7 @@ class SphereForm:
         self._entry = self._entry[tuple(np.sort(np.indices(self._entry.shape), axis=0))].ravel()
 
     @classmethod
-    def of_rows(cls, Z: np.ndarray, k: int) -> "SphereForm":
+    def of_rows(cls, Z: np.ndarray, k: int) -> SphereForm:
         """The mean of ⟨u, z⟩^2k over the rows z, in their precision."""
         form = cls(Z.shape[1], k, np.zeros(len(forms(Z.shape[1], k).sphere), Z.dtype))
         for start in range(0, len(Z), 4096):

@@ -21,7 +21,7 @@ class Basis:
     y_unit: float
 
     @classmethod
-    def of(cls, X: np.ndarray, y: np.ndarray, intercept: bool) -> "Basis":
+    def of(cls, X: np.ndarray, y: np.ndarray, intercept: bool) -> Basis:
         centre, y_centre = median(X) * intercept, float(median(y)) * intercept
         y_unit = float(column_spread((y - y_centre)[:, None])[0])
         return cls(intercept, centre, balancing_map(X - centre), y_centre, y_unit)
@@ -41,7 +41,7 @@ class Basis:
             A, y = A / excess[:, None], y / excess
         return A, np.clip(y, -_LARGEST_RESPONSE, _LARGEST_RESPONSE)
 
-    def canonical(self, X: np.ndarray, y: np.ndarray) -> "Basis":
+    def canonical(self, X: np.ndarray, y: np.ndarray) -> Basis:
         """The whitened basis that every affine image of X shares. It needs an intercept."""
         Z = self.rows(X, y)[0][:, 1:]
         mean = Z.mean(axis=0)

@@ -147,7 +147,9 @@ def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray, noise: Noise) 
     slopes = _SLOPES if len(masses) > 1 else np.zeros(1)
     tilts = np.rint((slices.middles[:, None] * slopes).clip(-9, 9) / _SHIFT_STEP).astype(np.intp)
     at = tilts[:, None] + (_INTERCEPTS[:, None] + len(_SHIFTS) // 2)
-    total = reduce(np.add, map(partial(np.ndarray.take, axis=0, mode="clip"), masses, at))
+    total = reduce(
+        np.add, map(partial(np.ndarray.take, axis=0, mode="clip"), masses, at, strict=False)
+    )
     i, j, k = np.unravel_index(total.argmax(), total.shape)
     return Line(_SHIFT_STEP * int(_INTERCEPTS[i]), float(slopes[j]), float(noise.sigmas[k]))
 

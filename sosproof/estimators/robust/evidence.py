@@ -17,7 +17,7 @@ def threshold(A: np.ndarray) -> float:
 
 def dependence(slicings: list[Slices], u: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each slicing, the G-test of independence between slice and residual."""
-    observed = tables(slicings, _GROUPS[cell(u)], _GROUPS[-1] + 1, weights)
+    observed = tables(slicings, _GROUPS[cell(u)], int(_GROUPS[-1]) + 1, weights)
     sizes = observed.sum(axis=2, keepdims=True)
     expected = sizes * observed[0].sum(axis=0) / (weights.sum() + 1e-9)
     statistic = 2 * (observed * np.log((observed + 1e-9) / (expected + 1e-9))).sum(axis=(1, 2))

@@ -16,7 +16,7 @@ class Frame:
     cap: float
 
     @classmethod
-    def of(cls, A: np.ndarray, trust: np.ndarray, rounds: int = 2) -> "Frame":
+    def of(cls, A: np.ndarray, trust: np.ndarray, rounds: int = 2) -> Frame:
         """Whiten the rows in proportion to `trust`. A starts with a column of ones."""
         transform, Z = np.eye(A.shape[1])[:, 1:], A[:, 1:]
         trusted = trust >= trust.mean() / 2

@@ -1,5 +1,7 @@
 """A robust fit, its summary, and the way to its guarantee."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -53,7 +55,7 @@ class RobustFit:
         *,
         time_limit: float | None = None,
         first_row: int = 0,
-    ) -> "Guarantee":
+    ) -> Guarantee:
         """Prove how far from this model any model can be that fits some h rows to within `mse`."""
         from sosproof.estimators.guarantee import certify_fit
 
@@ -73,7 +75,7 @@ class RobustFit:
             **options,
         )
 
-    def summary(self, guarantee: "Guarantee | str | None" = None, first_row: int = 0) -> str:
+    def summary(self, guarantee: Guarantee | str | None = None, first_row: int = 0) -> str:
         """The coefficients, the flagged rows numbered from `first_row`, and what was proved."""
         heading = (
             f"Robust regression ({self.method}) on {len(self.inliers):,} rows, "

@@ -52,7 +52,9 @@ class Slices:
         directions[:, :1] -= centre / width
         # The margin keeps equal rows in one slice, whatever their rounding errors.
         edges = cuts[:, 1::2] + 1e-7
-        return list(map(cls, directions, edges, cuts[:, ::2], slice_of(T / width, edges)))
+        return list(
+            map(cls, directions, edges, cuts[:, ::2], slice_of(T / width, edges), strict=False)
+        )
 
     @classmethod
     def whole(cls, A: np.ndarray) -> Self:

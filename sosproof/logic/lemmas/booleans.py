@@ -1,7 +1,5 @@
 """Facts about Booleans, from b² = b."""
 
-from __future__ import annotations
-
 from sosproof.logic.errors import ScriptError
 from sosproof.logic.facts import Fact, Facts, square
 from sosproof.logic.lemmas.support import have

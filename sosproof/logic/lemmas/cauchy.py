@@ -1,13 +1,11 @@
 """Cauchy–Schwarz and Hölder. For an odd power, `by` must show that the terms are ≥ 0."""
 
-from __future__ import annotations
-
 from sosproof.kernel.atoms import ROWS
 from sosproof.kernel.poly import ONE
 from sosproof.kernel.rules import Combine, Term
 from sosproof.kernel.statement import Relation
 from sosproof.logic.errors import ScriptError
-from sosproof.logic.facts import E, Fact, Facts, T, combined, square, square_term, summed
+from sosproof.logic.facts import E, Fact, Facts, combined, square, square_term, summed
 from sosproof.logic.lemmas.means import am_gm, tangent
 from sosproof.logic.lemmas.support import (
     as_terms,
@@ -108,7 +106,7 @@ def _by_copies(
     taken = set().union(f.indices, g.indices, *(w.indices for w in weights))
     copies = [{index: _fresh(index, taken) for index in over} for _ in range(k)]
 
-    def terms(f: T, g: T) -> list[T]:
+    def terms[T: (Expr, Fact)](f: T, g: T) -> list[T]:
         return [
             product([(g if names is own else f).renamed(names) for names in copies])
             for own in copies

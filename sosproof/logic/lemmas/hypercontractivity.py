@@ -1,7 +1,5 @@
 """The trimming lemma, and hypercontractivity under subsets and under linear maps."""
 
-from __future__ import annotations
-
 from sosproof.kernel.atoms import ROWS
 from sosproof.logic.errors import ScriptError
 from sosproof.logic.facts import E, Fact, Facts, combined, square

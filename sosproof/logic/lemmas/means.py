@@ -1,7 +1,5 @@
 """AM–GM, and the convexity of powers. For an odd power, `by` must show that the terms are ≥ 0."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Powers, roots and division, in the forms that a pseudo-expectation obeys."""
 
-from __future__ import annotations
-
 from sosproof.kernel.rules import Term
 from sosproof.logic.facts import Fact, Facts, combined, square
 from sosproof.logic.lemmas.means import tangent

@@ -1,14 +1,12 @@
 """What the lemmas share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 from operator import mul
 
 from sosproof.kernel.rules import Cancel
 from sosproof.logic.errors import ScriptError
-from sosproof.logic.facts import Fact, Facts, T
+from sosproof.logic.facts import Fact, Facts
 from sosproof.logic.terms import Claim, Expr, Operand
 
 MOST_POWER = 16
@@ -39,7 +37,7 @@ def signs_for(power: int, values: Sequence[Expr], by: Facts) -> list[Fact]:
     return [have(value >= 0, by) for value in values] if whole_power(power) % 2 else []
 
 
-def product(factors: Sequence[T]) -> T:
+def product[T: (Expr, Fact)](factors: Sequence[T]) -> T:
     """The product of one or more terms, or of facts."""
     return reduce(mul, factors)
 

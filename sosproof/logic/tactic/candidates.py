@@ -5,8 +5,6 @@ monomials that the step itself contains, and keeps the terms that can produce on
 may be stated for a generic row or coordinate; it then enters the identity averaged or summed.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

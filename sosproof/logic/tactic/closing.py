@@ -1,7 +1,5 @@
 """Closing a step: from a claim and the facts that it lists to a proof that the kernel accepts."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Why a step failed: a small counterexample, or else the term that is left over."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

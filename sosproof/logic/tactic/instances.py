@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _COMPARE = {"==": operator.eq, ">=": operator.ge, ">": operator.gt, "!=": operator.ne}
 
-Counts: TypeAlias = tuple[int, ...]
+type Counts = tuple[int, ...]
 """How often each distinct row, or coordinate, occurs. A total of 2ⁿ keeps float averages exact."""
 
 _ONE, _TWO = (1,), (1, 1)

@@ -4,8 +4,6 @@ Most steps are a non-negative combination of products, monomial squares and bino
 is a linear program, and its vertices are short certificates. The rest need the SDP.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The formulas of a per-row program: kernel polynomials with Python's operators and comparisons."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

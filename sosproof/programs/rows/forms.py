@@ -141,7 +141,7 @@ class Form:
         """The least value over all cases at w = 0."""
         return self.shared[0] + self.rows[..., 0].min(axis=1).sum()
 
-    def rebased(self) -> "Form":
+    def rebased(self) -> Form:
         """The same polynomial, with nothing in each row's case that grows least with w.
 
         Expanded, (1 − a)·r² has r² in the shared part and −r² in one case. This undoes that.
@@ -152,7 +152,7 @@ class Form:
         base = self.rows[np.arange(len(flattest)), flattest]
         return Form(self.at(flattest), self.rows - base[:, None], self.variables, self.degree)
 
-    def substitute(self, affine: np.ndarray) -> "Form":
+    def substitute(self, affine: np.ndarray) -> Form:
         """The same form in u, where w = affine·(1, u)."""
         change = substitution(affine, self.degree)
         rows = zeros(*self.rows.shape[:2], change.shape[1])
@@ -211,7 +211,7 @@ class Model:
             mask &= ~constraint.excluded
         return mask
 
-    def substitute(self, affine: np.ndarray) -> "Model":
+    def substitute(self, affine: np.ndarray) -> Model:
         return Model(
             self.objective.substitute(affine),
             tuple(

@@ -113,7 +113,7 @@ class LocalSearch:
         ]
 
     @staticmethod
-    def around(model: Model, point: Point) -> "LocalSearch":
+    def around(model: Model, point: Point) -> LocalSearch:
         return LocalSearch(model, *frame_around(model, point))
 
     def locate(self, w: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -20,7 +19,7 @@ from sosproof.programs.rows.relaxation import Multipliers
 from sosproof.programs.rows.rounding import Rounded
 from sosproof.programs.rows.structure import Structure
 
-Fixed: TypeAlias = Mapping[tuple[int, int], int]
+type Fixed = Mapping[tuple[int, int], int]
 """The value that a branch gives to a Boolean variable, by its row and bit."""
 
 

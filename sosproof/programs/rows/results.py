@@ -101,7 +101,7 @@ class RowPseudoExpectation(PseudoExpectation):
     ceiling: Fraction = field(kw_only=True)
 
     @staticmethod
-    def of(structure: Structure, outcome: Outcome) -> "RowPseudoExpectation | None":
+    def of(structure: Structure, outcome: Outcome) -> RowPseudoExpectation | None:
         """The solver's moments, if they satisfy the relaxation."""
         if outcome.moments is None or not outcome.feasible:
             return None
@@ -112,7 +112,7 @@ class RowPseudoExpectation(PseudoExpectation):
         return RowPseudoExpectation(moments, degree, reduce=structure.reduce, ceiling=ceiling)
 
     @staticmethod
-    def at(structure: Structure, point: Point, degree: int) -> "RowPseudoExpectation":
+    def at(structure: Structure, point: Point, degree: int) -> RowPseudoExpectation:
         """The true expectation that puts all its weight on one point."""
         table = np.eye(structure.cases)[point.cases, :, None]
         moments = _Moments(structure, point.shared[:, None], table, degree)

@@ -37,7 +37,7 @@ class Structure:
         families: Iterable[str],
         hypotheses: Iterable[Hypothesis],
         objective: Poly,
-    ) -> "Structure":
+    ) -> Structure:
         """Sort the hypotheses. `InputError` says why a program does not split by rows."""
         others, booleans = list(hypotheses), {}
         for name in families:

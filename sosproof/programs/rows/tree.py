@@ -73,7 +73,7 @@ class Node:
     fixed: Fixed
     outcome: Outcome
     inherited: fmpq | None = None
-    children: "tuple[Node, Node] | None" = None
+    children: tuple[Node, Node] | None = None
     split: tuple[int, int] = (0, 0)
 
     @property

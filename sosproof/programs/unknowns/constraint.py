@@ -27,7 +27,7 @@ class Affine:
     parts: Mapping[int, Poly]
 
     @staticmethod
-    def of(poly: Poly, unknowns: Mapping[str, int]) -> "Affine":
+    def of(poly: Poly, unknowns: Mapping[str, int]) -> Affine:
         """Split a polynomial by unknown. Refuses a product of unknowns."""
         split: dict[int, dict[Monomial, fmpq]] = {-1: {}}
         for monomial, c in poly.terms.items():

@@ -1,7 +1,5 @@
 """Polynomials as users compute with them: arithmetic, calculus, and comparisons as relations."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Number

@@ -1,5 +1,7 @@
 """`SOSProgram`: declare unknowns, state constraints, and solve."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -206,7 +208,7 @@ class SOSProgram:
         deadline = deadline_after(time_limit)
         return self._compiled().solve(solver_name(solver), deadline, checked_tolerance(tolerance))
 
-    def to_cvxpy(self) -> "CvxpyModel":
+    def to_cvxpy(self) -> CvxpyModel:
         """The program as cvxpy constraints, to be solved there and rounded afterwards."""
         from sosproof.programs.unknowns.model import CvxpyModel
 

@@ -174,7 +174,7 @@ class Compiled:
             verdict: Status = "infeasible" if outcome.status == "infeasible" else "undecided"
             return Solution(verdict, reason=_REASONS[outcome.status])
         values = outcome.exact.unknowns
-        proofs = map(Chart.lift, self.charts, outcome.exact.proofs)
+        proofs = map(Chart.lift, self.charts, outcome.exact.proofs, strict=False)
         steps = dict(zip(self.constraints, proofs, strict=True))
         parts = tuple(Inequality(c.statement(values), (step,)) for c, step in steps.items())
         images = {atom: Poly.of(values[k]) for atom, k in self.unknowns.items()}

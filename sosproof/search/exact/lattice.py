@@ -28,7 +28,7 @@ class Flag:
     sizes: np.ndarray
 
     @staticmethod
-    def of(matrix: np.ndarray) -> "Flag":
+    def of(matrix: np.ndarray) -> Flag:
         """For a block, scaled so that the largest eigenvalue of any block is 1."""
         values, axes = np.linalg.eigh(matrix)
         side, values = len(values), np.maximum(values, max(_NOISE, -values[0]))

@@ -160,7 +160,7 @@ class _Pivots:
     inverse: np.ndarray
 
     @staticmethod
-    def of(matrix: sparse.csr_array, preference: np.ndarray, deadline: float) -> "_Pivots | None":
+    def of(matrix: sparse.csr_array, preference: np.ndarray, deadline: float) -> _Pivots | None:
         """Pivots among the entries of largest `preference`, or None if that takes too long."""
         count, columns = matrix.shape[0], matrix.indices
         rows = np.repeat(np.arange(count), np.diff(matrix.indptr))

@@ -25,7 +25,7 @@ class Chart:
         self.objective, self.known, self.variables = objective, known, variables
         self._frames: list[Frame] = []
 
-    def centred(self, best: np.ndarray) -> "Chart | None":
+    def centred(self, best: np.ndarray) -> Chart | None:
         """The chart for a minimiser near the first of `best`, or None if this one will do."""
         chart, boxed = self, intervals(self.known)
         if any(max(-low, high, 1 / (high - low)) > _MODERATE for low, high in boxed.values()):
@@ -88,7 +88,7 @@ class Chart:
         )
         return zero + (one - zero) * points
 
-    def _through(self, frame: Frame) -> "Chart":
+    def _through(self, frame: Frame) -> Chart:
         if all(image.terms == {(name,): 1} for name, image in frame.backward.items()):
             return self
         chart = Chart(frame.forward(self.objective), frame.known, self.variables)

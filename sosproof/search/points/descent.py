@@ -165,7 +165,7 @@ class Landscape:
         damping = np.linalg.norm(gradient, axis=1) / radii + 1e-300
         return -np.matvec(axes, np.vecmat(gradient, axes) / (np.abs(curvatures) + damping[:, None]))
 
-    def _state(self, points: np.ndarray) -> "_State":
+    def _state(self, points: np.ndarray) -> _State:
         values, magnitudes = self.constraints.with_magnitudes(points)
         jacobian = self.constraints.jacobian(points)
         lengths = np.sqrt(np.square(jacobian).sum(axis=2)) + 1e-100

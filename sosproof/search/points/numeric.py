@@ -1,7 +1,5 @@
 """Polynomials in floats: their values and derivatives at many points at once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain

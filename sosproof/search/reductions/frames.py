@@ -32,7 +32,7 @@ class Frame:
         self.forward = Substitution(forward)
 
     @staticmethod
-    def renaming(known: Sequence[Known], names: Mapping[str, str]) -> "Frame":
+    def renaming(known: Sequence[Known], names: Mapping[str, str]) -> Frame:
         """The frame that only renames."""
         forward = {old: Poly({(new,): 1}) for old, new in names.items()}
         return Frame(known, forward, {new: Poly({(old,): 1}) for old, new in names.items()})

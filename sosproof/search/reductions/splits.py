@@ -24,8 +24,8 @@ class Branch:
     """The cases p ≥ 0 and −p ≥ 0, and how each is split further."""
 
     poly: Poly
-    above: "Branch | None" = None
-    below: "Branch | None" = None
+    above: Branch | None = None
+    below: Branch | None = None
 
 
 def by_cases(problem: Problem, tree: Branch | None, prover: Prover) -> Search[Step]:

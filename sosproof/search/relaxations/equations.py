@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq
@@ -16,7 +15,7 @@ from sosproof.kernel.poly import ONE, Monomial, Poly
 from sosproof.search.relaxations.identity import Block, Identity
 from sosproof.solvers.sdp import symmetric
 
-Column: TypeAlias = list[tuple[int, fmpq]]
+type Column = list[tuple[int, fmpq]]
 """The non-zero entries of a column, by row."""
 
 

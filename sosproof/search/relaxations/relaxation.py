@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 from copy import copy
 from functools import lru_cache
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -15,7 +14,7 @@ from sosproof.search.relaxations.equations import Equations
 from sosproof.search.relaxations.identity import Identity
 from sosproof.solvers.sdp import SDP, Answer, Cone, triangle
 
-Face: TypeAlias = np.ndarray
+type Face = np.ndarray
 """The polynomials that a block may square: their integer coefficients on its monomials, as rows.
 A vector of positions stands for those monomials themselves."""
 
@@ -42,7 +41,7 @@ class Relaxation:
         self._objective = np.array([] if objective is None else objective, dtype=float)
         self._settle([np.arange(len(table.block.basis)) for table in self.equations.tables])
 
-    def restricted(self, faces: Sequence[Face]) -> "Relaxation":
+    def restricted(self, faces: Sequence[Face]) -> Relaxation:
         """The same equations on other faces."""
         other = copy(self)
         other._settle(list(faces))

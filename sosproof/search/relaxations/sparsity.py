@@ -4,17 +4,16 @@ import heapq
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import TypeVar
 
 from sosproof.algebra.rewriting import Rules, times
 from sosproof.kernel import limits
 from sosproof.kernel.poly import Monomial
 from sosproof.search.relaxations.identity import Block
 
-Node = TypeVar("Node", bound=Hashable)
 
-
-def cliques(nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]]) -> list[list[Node]]:
+def cliques[Node: Hashable](
+    nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]]
+) -> list[list[Node]]:
     """The maximal cliques of a chordal extension, found by eliminating nodes of least degree."""
     import networkx as nx
 

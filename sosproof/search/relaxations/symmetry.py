@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import pairwise, permutations, product
 from math import factorial, prod
-from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -17,8 +16,8 @@ from sosproof.kernel.psd import Square
 from sosproof.search.exact.squares import square_of
 from sosproof.search.problem import Known, variables_of
 
-Permutation: TypeAlias = Mapping[str, str]
-Summand: TypeAlias = tuple[tuple[Known, ...], Square]
+type Permutation = Mapping[str, str]
+type Summand = tuple[tuple[Known, ...], Square]
 
 _MOST_PERMUTATIONS = 720
 
@@ -37,7 +36,7 @@ class Symmetry:
         self._rewritten: dict[Monomial, list[tuple[Monomial, fmpq]]] = {}
 
     @staticmethod
-    def of(target: Poly, known: Sequence[Known]) -> "Symmetry | None":
+    def of(target: Poly, known: Sequence[Known]) -> Symmetry | None:
         """Permutations that fix the target and the set of relations, if there are any but 1."""
         by_relation = {(k.poly, k.op): k for k in known}
         classes, elements = _alike(target, known), []
@@ -85,7 +84,7 @@ class Symmetry:
                 total[m] = total[m] + a * c if m in total else a * c
         return {m: c for m, c in total.items() if c}
 
-    def modulo(self, zeros: Iterable[Poly]) -> "Symmetry":
+    def modulo(self, zeros: Iterable[Poly]) -> Symmetry:
         """The same group, for which these polynomials also count as 0.
 
         Normal forms do not commute with permutations, so orbits are eliminated in their place.

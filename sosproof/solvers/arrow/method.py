@@ -42,7 +42,7 @@ class _Direction(NamedTuple):
     slacks: Stacks  # in the scaled space, like `grams`
     grams: Stacks
 
-    def moved(self, change: np.ndarray, image: Stacks, length: float) -> "_Direction":
+    def moved(self, change: np.ndarray, image: Stacks, length: float) -> _Direction:
         """Move Δy along `change`, whose scaled blocks are `image`, and keep ΔS + ΔZ."""
         return _Direction(
             self.moments + length * change,

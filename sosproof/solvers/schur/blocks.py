@@ -90,7 +90,7 @@ class Blocks:
         return rows
 
     @cached_property
-    def _parts(self) -> list["sparse.sparray | list[_Block]"]:
+    def _parts(self) -> list[sparse.sparray | list[_Block]]:
         """For each side, the columns of A that belong to each block; all at once for scalars."""
         return [
             self.columns[:, start:end]
