@@ -81,7 +81,7 @@ def _few_squares(count: int, seed: int) -> Poly:
     rng, x = np.random.default_rng(seed), [Poly.of(1), *map(Poly.var, names(count))]
     terms = [a * b for n, a in enumerate(x) for b in x[n:]]
     rows = rng.integers(-5, 6, (count, len(terms))).tolist()
-    return Poly.sum(Poly.sum(map(Poly.__mul__, terms, row, strict=False)) ** 2 for row in rows)
+    return Poly.sum(Poly.sum(map(Poly.__mul__, terms, row, strict=True)) ** 2 for row in rows)
 
 
 def _reflected(objective: Poly, relaxation: Relaxation) -> np.ndarray | None:

@@ -129,7 +129,7 @@ class Data:
             names = dict(zip(bound, positions, strict=True))
             coefficient, monomial, columns = unit, [], []
             for name, indices in factors:
-                value = read(name, tuple(map(names.get, indices, indices, strict=False)))
+                value = read(name, tuple(map(names.get, indices, indices, strict=True)))
                 if isinstance(value, str):
                     monomial.append(value)
                 elif isinstance(value, tuple):
@@ -148,9 +148,8 @@ class Data:
 
     def _position(self, entry: Entry, skip: int = 0) -> tuple[int, ...]:
         shape, position = self.arrays[entry.name].shape, tuple(map(int, entry.indices[skip:]))
-        if len(shape) != len(entry.indices) or any(
-            map(int.__ge__, position, shape[skip:], strict=False)
-        ):
+        beyond = map(int.__ge__, position, shape[skip:], strict=True)
+        if len(shape) != len(entry.indices) or any(beyond):
             raise InvalidCertificate(f"{entry} is outside the data")
         return position
 

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ParamSpec
+from typing import Any
 
 from sosproof.clock import deadline_after
 from sosproof.kernel import atoms
@@ -21,8 +21,6 @@ from sosproof.logic.outline import Outline
 from sosproof.logic.tactic.closing import attempt
 from sosproof.logic.terms import Claim, Expr, Operand, term
 from sosproof.logic.theorem import Theorem, conclude
-
-P = ParamSpec("P")
 
 
 class Script:

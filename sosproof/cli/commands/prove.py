@@ -49,7 +49,7 @@ def _many(path: Path, args: Namespace) -> Report:
 
     options = given(args, "jobs", "degree", "solver", "time_limit")
     results = prove_many([(problem.claim, problem.assume) for problem in problems], **options)
-    return combined(map(_line, problems, results, *places, strict=False), "statement")
+    return combined(map(_line, problems, results, *places, strict=True), "statement")
 
 
 def _line(problem: Problem, result: Any, out: Path | None, witness: Path | None) -> Report:

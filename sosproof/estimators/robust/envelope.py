@@ -148,7 +148,7 @@ def best_line(slices: Slices, u: np.ndarray, weights: np.ndarray, noise: Noise) 
     tilts = np.rint((slices.middles[:, None] * slopes).clip(-9, 9) / _SHIFT_STEP).astype(np.intp)
     at = tilts[:, None] + (_INTERCEPTS[:, None] + len(_SHIFTS) // 2)
     total = reduce(
-        np.add, map(partial(np.ndarray.take, axis=0, mode="clip"), masses, at, strict=False)
+        np.add, map(partial(np.ndarray.take, axis=0, mode="clip"), masses, at, strict=True)
     )
     i, j, k = np.unravel_index(total.argmax(), total.shape)
     return Line(_SHIFT_STEP * int(_INTERCEPTS[i]), float(slopes[j]), float(noise.sigmas[k]))

@@ -53,7 +53,7 @@ class Slices:
         # The margin keeps equal rows in one slice, whatever their rounding errors.
         edges = cuts[:, 1::2] + 1e-7
         return list(
-            map(cls, directions, edges, cuts[:, ::2], slice_of(T / width, edges), strict=False)
+            map(cls, directions, edges, cuts[:, ::2], slice_of(T / width, edges), strict=True)
         )
 
     @classmethod
